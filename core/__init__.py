@@ -1,0 +1,1 @@
+"""All science, files, reports and the command line. Nothing here imports QGIS or Qt."""

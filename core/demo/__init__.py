@@ -1,0 +1,1 @@
+"""A synthetic mountain county whose site quality and mortality follow known functions."""

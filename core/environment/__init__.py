@@ -1,0 +1,1 @@
+"""Climate, terrain and other rasters, summarised over stands and plots."""

@@ -1,0 +1,20 @@
+"""The error that users see."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .language import tr
+
+
+class InputError(Exception):
+    """Something the user can put right. The message names the cause and says what to do."""
+
+    def __init__(self, message: str, /, **values: object) -> None:
+        super().__init__(tr(message, **values))
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Join items for a message, cutting a long list short."""
+    names = [str(item) for item in items]
+    return ", ".join(names[:most]) + (f", … (+{len(names) - most})" if len(names) > most else "")

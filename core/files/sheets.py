@@ -1,0 +1,192 @@
+"""CSV files and workbooks as people save them: any separator, a title on top, decimal commas."""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import io
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ..errors import InputError, listing
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".gz")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252", "cp1251", "cp1250"]
+MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "<null>", "none", "-", "--", "—", "–", "."]
+FORMULA_START = r"[=+@\t\r-]"
+_NUMBER = r"^[-+]?(\d+{point}?\d*|{point}\d+)([eE][-+]?\d+)?$"
+_CODE = r"^(0\d+|\d{16,})$"  # leading zeros, or more digits than a float holds
+
+
+def detect_encoding(data: bytes, path: Path) -> str:
+    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
+    if match is None:
+        raise InputError(
+            "The text encoding of {file} is unknown. Save it as UTF-8, or give --encoding.",
+            file=path.name,
+        )
+    return match.encoding
+
+
+def read_text(path: Path, encoding: str | None) -> pa.Table:
+    """Read a delimited text file, which may be gzipped."""
+    data = path.read_bytes()
+    try:
+        if path.suffix.lower() == ".gz":
+            data = gzip.decompress(data)
+        text = data.decode(encoding or detect_encoding(data, path))
+    except (UnicodeError, LookupError, EOFError, gzip.BadGzipFile) as error:
+        raise InputError(
+            "{file} cannot be read as text: {cause}. Check the file and --encoding.",
+            file=path.name,
+            cause=error,
+        ) from error
+    return _parse(text.removeprefix("\ufeff"), path, "\t;|,")
+
+
+def read_workbook(path: Path, sheet: str | None) -> pa.Table:
+    """Read the named sheet of a workbook, or its only filled one."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+    except CalamineError as error:
+        raise InputError("{file} cannot be read: {cause}", file=path.name, cause=error) from error
+    chosen = choose_layer(path, [name for name in sheets if sheets[name].height], sheet)
+    text = io.StringIO()
+    # A workbook holds every number as a float, but a code must read 12 and not 12.0.
+    csv.writer(text).writerows(
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+        for row in sheets[chosen].to_python()
+    )
+    return _parse(text.getvalue(), path, ",")
+
+
+def choose_layer(path: Path, layers: list[str], wanted: str | None) -> str:
+    """Return the wanted layer or sheet; else the only one, or the one named like the file."""
+    if not layers:
+        raise InputError("{file} is empty: it has no rows.", file=path.name)
+    if wanted is None and len(layers) == 1:
+        return layers[0]
+    for layer in layers:
+        if layer.lower() == (wanted or path.stem).lower():
+            return layer
+    raise InputError(
+        '{file} holds the layers or sheets {layers}. Name one, as in "{file}|layername={first}".',
+        file=path.name,
+        layers=listing(layers),
+        first=layers[0],
+    )
+
+
+def to_numbers(cells: pa.ChunkedArray, decimal: str = ".") -> tuple[pa.ChunkedArray, str | None]:
+    """Return text cells as floats, and the first cell that is neither a number nor missing."""
+    cells = pc.replace_substring(pc.utf8_trim_whitespace(cells), "−", "-")
+    valid = pc.match_substring_regex(cells, _NUMBER.format(point=f"[{decimal}]"))
+    others = cells.filter(pc.invert(valid))
+    others = others.filter(pc.invert(pc.is_in(pc.utf8_lower(others), pa.array(MISSING))))
+    numbers = pc.replace_substring(pc.if_else(valid, cells, None), decimal, ".")
+    return numbers.cast(pa.float64()), others[0].as_py() if len(others) else None
+
+
+def _parse(text: str, path: Path, separators: str) -> pa.Table:
+    lines = list(islice(io.StringIO(text[:1_000_000], newline=""), 200))
+    try:
+        separator = max(separators, key=lambda s: _regularity(list(csv.reader(lines, delimiter=s))))
+        reader = csv.reader(lines, delimiter=separator)
+        rows = [(row, reader.line_num) for row in reader]
+    except csv.Error as error:
+        raise InputError("{file} cannot be read: {cause}", file=path.name, cause=error) from error
+    filled = [sum(bool(cell.strip()) for cell in row) for row, _ in rows]
+    if not any(filled):
+        raise InputError("{file} is empty: it has no rows.", file=path.name)
+    # A title above the header fills few cells.
+    header, end = next(row for row, n in zip(rows, filled, strict=True) if n > max(filled) / 2)
+    names = [" ".join(name.split()) for name in header]
+    body = text[sum(map(len, lines[:end])) :] + "\n"
+    cells = _split(body, separator, len(names), path)
+
+    blank = [pc.is_null(column) for column in cells.columns]
+    echo = [pc.fill_null(pc.equal(c, n), not n) for c, n in zip(cells.columns, names, strict=True)]
+    cells = cells.filter(pc.invert(pc.or_(_all(blank), _all(echo))))
+    columns: dict[str, pa.ChunkedArray] = {}
+    for place, (name, column) in enumerate(zip(names, cells.columns, strict=True), 1):
+        if name.lower() in map(str.lower, columns):
+            raise InputError(
+                "{file} has two columns named '{field}'. Rename one.", file=path.name, field=name
+            )
+        if name or column.null_count < len(column):
+            columns[name or f"field_{place}"] = column
+    decimal = _decimal_mark(columns, separator)
+    return pa.table({name: _typed(column, decimal) for name, column in columns.items()})
+
+
+def _regularity(rows: list[list[str]]) -> int:
+    """Count the rows that have the commonest width, of those that are split at all."""
+    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+
+def _all(masks: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    return masks[0] if len(masks) == 1 else pc.and_(_all(masks[::2]), _all(masks[1::2]))
+
+
+def _split(body: str, separator: str, width: int, path: Path) -> pa.Table:
+    places = [str(place) for place in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            io.BytesIO(body.encode()),
+            pyarrow.csv.ReadOptions(column_names=places),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values='"' in body,
+                invalid_row_handler=lambda row: "error" if row.text.strip(" \t;,|") else "skip",
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.string())),
+        )
+    except pa.ArrowInvalid as error:
+        raise InputError(
+            "A row of {file} does not match its header: {cause}. Mend or remove that row.",
+            file=path.name,
+            cause=error,
+        ) from error
+    trimmed = map(pc.utf8_trim_whitespace, table.columns)
+    return pa.table([pc.if_else(pc.equal(c, ""), None, c) for c in trimmed], names=places)
+
+
+def _decimal_mark(columns: dict[str, pa.ChunkedArray], separator: str) -> str:
+    """Return the file's decimal mark. `1,234` alone settles it only between semicolons."""
+
+    def some(pattern: str) -> bool:
+        return any(_any_match(column.drop_null()[:5000], pattern) for column in columns.values())
+
+    def beyond_doubt(mark: str) -> bool:
+        return some(rf"^[-+]?(0[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4,}}))$")
+
+    if beyond_doubt(","):
+        return "," if separator == ";" or not beyond_doubt(".") else "."
+    return "," if separator == ";" and some(r"^[-+]?\d+,\d+$") and not beyond_doubt(".") else "."
+
+
+def _any_match(cells: pa.ChunkedArray, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
+
+
+def _typed(cells: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
+    """Return a column as numbers where that loses nothing, else as text."""
+    distinct = pa.chunked_array([pc.unique(cells)])
+    numbers, stray = to_numbers(distinct, decimal)
+    if stray is not None or numbers.null_count == len(numbers) or _any_match(distinct, _CODE):
+        if _any_match(distinct, f"^'{FORMULA_START}"):  # our own guard against formulas
+            return pc.replace_substring_regex(cells, f"^'({FORMULA_START})", r"\1")
+        return cells
+    if not _any_match(distinct.filter(pc.is_valid(numbers)), r"[.,eE]|\d{16}"):
+        numbers = numbers.cast(pa.int64())
+    return numbers.take(pc.index_in(cells, distinct))

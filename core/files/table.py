@@ -1,0 +1,264 @@
+"""A user's table or layer in memory: finding its fields, reading them, and adding ours."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import shapely
+
+from ..arrays import Bools, Floats, Ints, Shapes, Texts
+from ..errors import InputError, listing
+from ..feedback import note
+from ..glossary import status_meanings
+from ..language import tr
+from ..tools.declaration import OFF, Options
+from .sheets import to_numbers
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Shapes as they were read. They are written back byte for byte."""
+
+    wkb: pa.ChunkedArray
+    crs: str | None  # WKT or an authority code
+    kind: str = "Unknown"  # GDAL's name for the layer's geometry type
+
+    @classmethod
+    def of(cls, shapes: Shapes, crs: str | None, kind: str = "Unknown") -> Geometry:
+        return cls(pa.chunked_array([pa.array(shapely.to_wkb(shapes), pa.binary())]), crs, kind)
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        return shapely.from_wkb(self.wkb.to_numpy(), on_invalid="fix")
+
+
+def plain_name(name: str) -> str:
+    """Return a field name without the case, spaces and punctuation that spellings differ in."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+class Table:
+    """Rows in their input order. The user's fields keep their types; tools only add to them.
+
+    `name` is what messages call the table, and `id_field` holds a GeoPackage's feature ids.
+    """
+
+    def __init__(
+        self,
+        columns: Mapping[str, Any],
+        name: str,
+        geometry: Geometry | None = None,
+        id_field: str | None = None,
+    ) -> None:
+        self.name = name
+        self.geometry = geometry
+        self.id_field = id_field
+        self.columns = {field: _column(values) for field, values in columns.items()}
+        self._ours: set[str] = set()
+        self._flags: dict[str, Bools] = {}
+        self._flagged_now: set[str] = set()
+        self._adopt_status()
+
+    def __len__(self) -> int:
+        return len(self.geometry.wkb if self.geometry else next(iter(self.columns.values())))
+
+    def __contains__(self, field: object) -> bool:
+        return field in self.columns
+
+    def take(self, rows: Ints) -> Table:
+        """Return a new table of the given rows, with their status."""
+        other = copy.copy(self)
+        other.columns = {field: column.take(rows) for field, column in self.columns.items()}
+        if old := self.geometry:
+            other.geometry = Geometry(old.wkb.take(rows), old.crs, old.kind)
+        other._ours, other._flagged_now = set(self._ours), set(self._flagged_now)
+        other._flags = {code: mask[rows] for code, mask in self._flags.items()}
+        return other
+
+    def copy(self) -> Table:
+        """Return a table whose fields and status can change without touching this one's."""
+        other = self.take(np.arange(len(self)))
+        other.geometry = self.geometry
+        return other
+
+    # Finding fields
+
+    def named(self, name: str) -> str:
+        """Return the field that the user named, in whatever letter case."""
+        if name in self.columns:
+            return name
+        if field := self.find([name]):
+            return field
+        raise InputError(
+            "{table} has no field '{field}'. Its fields are: {fields}.",
+            table=self.name,
+            field=name,
+            fields=listing(self.columns, most=40),
+        )
+
+    def find(self, ranks: Sequence[str], flag: str = "") -> str | None:
+        """Return the field with the best-ranked known name, or None. `|` joins names of a rank."""
+        for rank in ranks:
+            names = set(map(plain_name, rank.split("|")))
+            found = [field for field in self.columns if plain_name(field) in names]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                raise InputError(
+                    "{table}: the fields {fields} fit equally well. Choose one ({option}), or "
+                    "rename the others.",
+                    table=self.name,
+                    fields=listing(found),
+                    option=flag or rank.split("|")[0],
+                )
+        return None
+
+    def optional_field(self, options: Options, name: str) -> str | None:
+        """Return the field for the option `name`: the user's choice, else a well-known name."""
+        parameter, chosen = options.parameters()[name], getattr(options, name)
+        if chosen:
+            return None if chosen.lower() == OFF else self.named(chosen)
+        if field := self.find(parameter.known, parameter.flag):
+            note(
+                "{table}: using '{field}' for {option}.",
+                table=self.name,
+                field=field,
+                option=parameter.flag,
+            )
+        return field
+
+    def field(self, options: Options, name: str) -> str:
+        """Like `optional_field`, for a field that the tool cannot do without."""
+        if field := self.optional_field(options, name):
+            return field
+        parameter = options.parameters()[name]
+        raise InputError(
+            "{table} has no field for '{label}'. Name one with {option}. Its fields are: {fields}.",
+            table=self.name,
+            label=tr(parameter.label),
+            option=parameter.flag,
+            fields=listing(self.columns, most=40),
+        )
+
+    # Reading fields
+
+    def is_numeric(self, field: str) -> bool:
+        """Say whether a field is stored as numbers, or as text that is all numbers."""
+        return self._as_numbers(field)[1] is None
+
+    def numbers(self, field: str) -> Floats:
+        """Return a field as floats, NaN where empty. Other text is an error that names it."""
+        numbers, stray = self._as_numbers(field)
+        if stray is not None:
+            raise InputError(
+                "{table}, field '{field}': '{value}' is not a plain number. Correct it, without "
+                "units or thousands separators, or leave the cell empty.",
+                table=self.name,
+                field=field,
+                value=stray,
+            )
+        values = np.array(numbers.to_numpy(), dtype=float)
+        values[np.isinf(values)] = np.nan
+        return values
+
+    def _as_numbers(self, field: str) -> tuple[pa.ChunkedArray, str | None]:
+        column, types = self.columns[field], pa.types
+        if any(
+            test(column.type) for test in (types.is_integer, types.is_floating, types.is_boolean)
+        ):
+            return column.cast(pa.float64(), safe=False), None
+        return to_numbers(column.cast(pa.string()))
+
+    def codes(self, field: str) -> tuple[Ints, Texts]:
+        """Return each row's place in the field's sorted distinct texts (-1 if empty), and those."""
+        cells = pc.utf8_trim_whitespace(self.columns[field].cast(pa.string()))
+        levels = pa.array(sorted(filter(None, pc.unique(cells).to_pylist())), pa.string())
+        places = pc.index_in(cells, levels).fill_null(-1)
+        return places.to_numpy().astype(np.int64), levels.to_numpy(zero_copy_only=False)
+
+    def texts(self, field: str) -> Texts:
+        """Return a field as trimmed text, None where empty. The number 12.0 reads `12`."""
+        places, levels = self.codes(field)
+        return np.append(levels, np.array([None]))[places]
+
+    # Adding fields and status
+
+    def put(self, field: str, values: Any, *, whole: bool = False) -> None:
+        """Add an output field; NaN and None become NULL. `whole` stores floats as integers."""
+        if field not in self._ours:
+            self._step_aside(field)
+        column = _column(values)
+        self.columns[field] = column.cast(pa.int32()) if whole else column
+        self._ours.add(field)
+
+    def flag(self, code: str, rows: Bools) -> None:
+        """Give a status code to the marked rows. It replaces that code of an earlier run."""
+        if code not in status_meanings():
+            raise KeyError(f"status code {code!r} is not in resources/status.csv")
+        self._flags[code] = rows | self._flags[code] if code in self._flagged_now else rows.copy()
+        self._flagged_now.add(code)
+
+    def flagged(self, code: str) -> Bools:
+        return self._flags.get(code, np.zeros(len(self), dtype=bool))
+
+    def status_counts(self) -> dict[str, int]:
+        """Count the rows that have each code; `ok` counts those that have none."""
+        counts = {code: int(rows.sum()) for code, rows in self._flags.items() if rows.any()}
+        return {"ok": int(pc.sum(pc.equal(self._status(), "ok")).as_py() or 0), **counts}
+
+    def with_status(self) -> dict[str, pa.ChunkedArray]:
+        """Return the columns to write: every field, then `status`."""
+        self._step_aside("status")
+        return {**self.columns, "status": self._status()}
+
+    def _status(self) -> pa.ChunkedArray:
+        text = np.full(len(self), "", dtype=object)
+        for code, rows in self._flags.items():
+            text[rows] += code + ";"
+        joined = pc.utf8_rtrim(_column(text), ";")
+        return pc.if_else(pc.equal(joined, ""), "ok", joined)
+
+    def _adopt_status(self) -> None:
+        """Take over a `status` that one of our tools wrote. Any other is the user's own field."""
+        if "status" not in self.columns or self.columns["status"].null_count:
+            return
+        places, levels = self.codes("status")
+        lists = [level.split(";") for level in levels]
+        codes = dict.fromkeys(code for codes in lists for code in codes)
+        if len(places) and places.min() >= 0 and codes.keys() <= status_meanings().keys():
+            del self.columns["status"]
+            for code in codes:
+                if code != "ok":
+                    self._flags[code] = np.array([code in found for found in lists])[places]
+
+    def _step_aside(self, field: str) -> None:
+        taken = {name.lower(): name for name in self.columns}
+        if (old := taken.get(field.lower())) is None:
+            return
+        new = f"{old}_in"
+        while new.lower() in taken:
+            new += "_in"
+        self.columns = {new if name == old else name: c for name, c in self.columns.items()}
+        note(
+            "{table} already has a field '{field}'; it is kept as '{kept}'.",
+            table=self.name,
+            field=old,
+            kept=new,
+        )
+
+
+def _column(values: Any) -> pa.ChunkedArray:
+    if isinstance(values, pa.ChunkedArray):
+        return values
+    array = pa.array(values, from_pandas=True)  # NaN becomes NULL
+    if pa.types.is_null(array.type):
+        array = array.cast(pa.string())
+    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])

@@ -1,0 +1,1 @@
+"""One module for each tool: it reads the files, calls the methods and writes the results."""

@@ -1,0 +1,28 @@
+"""Text for people, in the language of the run."""
+
+from __future__ import annotations
+
+import json
+from contextvars import ContextVar
+from functools import cache
+
+from .glossary import RESOURCES
+
+language: ContextVar[str] = ContextVar("language", default="en")
+
+
+@cache
+def _catalogue(code: str) -> dict[str, str]:
+    phrases: dict[str, str] = {}
+    for path in sorted((RESOURCES / "translations" / code).glob("*.json")):
+        phrases.update(json.loads(path.read_text(encoding="utf-8")))
+    return phrases
+
+
+def tr(message: str, /, **values: object) -> str:
+    """Translate an English `message` and fill its `{placeholders}` from `values`.
+
+    Users' text goes in `values`, never in `message`, so that its braces stay text.
+    """
+    text = _catalogue(language.get()).get(message, message)
+    return text.format(**values) if values else text

@@ -1,0 +1,1 @@
+"""Learners, tuning, folds, scores and explanation, shared by site quality and mortality."""

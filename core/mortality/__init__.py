@@ -1,0 +1,1 @@
+"""Tree mortality models and the risk of whole stands."""

@@ -1,0 +1,1 @@
+"""Statistical models of a yes-or-no outcome: GLM, penalised, mixed and Bayesian."""

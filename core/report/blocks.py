@@ -1,0 +1,57 @@
+"""What a job hands back: figures for scripts, and the parts of a report for people."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table. Floats are shown to about three figures; pass text to choose the form."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A plot or map that `draw` puts on an empty figure of `size` inches."""
+
+    caption: str
+    draw: Callable[[Figure], object]
+    size: tuple[float, float] = (7.0, 4.0)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A sentence that stands out, such as how far to trust a model."""
+
+    text: str
+    good: bool
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and what stands under it. A plain string is a paragraph."""
+
+    title: str
+    blocks: Sequence[str | Grid | Picture | Verdict]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A job's result. `sections` is called only when a report is wanted.
+
+    With a `folder`, `summary.json` and `report.html` are written there unasked.
+    """
+
+    summary: dict[str, Any]
+    sections: Callable[[], Sequence[Section]] = tuple
+    folder: Path | None = None

@@ -1,0 +1,66 @@
+"""Turns sections into one HTML file that needs no network. Users' text is always escaped."""
+
+from __future__ import annotations
+
+import base64
+import io
+import math
+import warnings
+from collections.abc import Sequence
+from numbers import Integral, Real
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from ..glossary import RESOURCES, version
+from ..language import language, tr
+from .blocks import Picture, Section
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"]
+_PLOT_STYLE = {
+    "svg.fonttype": "none",  # the browser draws the text, so any script shows
+    "svg.hashsalt": "silvasite",
+    "text.parse_math": False,
+    "axes.formatter.use_mathtext": False,
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
+    "legend.frameon": False,
+}
+
+
+def render(
+    title: str, sections: Sequence[Section], notes: Sequence[str], cautions: Sequence[str]
+) -> str:
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(cell=_cell, image=_image, kind=lambda block: type(block).__name__)
+    template = environment.from_string((RESOURCES / "report.html").read_text(encoding="utf-8"))
+    return template.render(
+        title=tr(title),
+        sections=sections,
+        remarks={tr("Warnings"): cautions, tr("Choices made for you"): notes},
+        version=version(),
+        language=language.get().replace("_", "-"),
+    )
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, Integral):
+        return f"{value:,}"
+    if isinstance(value, Real) and math.isfinite(number := float(value)):
+        return f"{number:,.0f}" if abs(number) >= 100 or number == 0 else f"{number:#.3g}"
+    return "–" if value is None or isinstance(value, Real) else str(value)
+
+
+def _image(picture: Picture) -> str:
+    buffer = io.BytesIO()
+    with matplotlib.rc_context(_PLOT_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=picture.size, dpi=170, layout="constrained")
+        picture.draw(figure)
+        figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -1,0 +1,96 @@
+"""Runs a tool: checks its paths, calls its job, and publishes all the outputs or none."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+from .feedback import Event, Listener, listening, stage
+from .files.staging import Outputs, split_layer
+from .report.blocks import Findings
+from .tools.declaration import INPUT_KINDS, OUTPUT_KINDS, Tool
+
+
+def run(tool: Tool, listener: Listener | None = None) -> dict[str, Any]:
+    """Run `tool` and return its summary."""
+    remarks: list[Event] = []
+
+    def hear(event: Event) -> None:
+        if event.kind in ("note", "warning"):
+            if event in remarks:
+                return
+            remarks.append(event)
+        if listener:
+            listener(event)
+
+    inputs = _paths(tool, INPUT_KINDS)
+    for flag, path in inputs:
+        if not split_layer(path)[0].exists():
+            raise InputError("{option}: {file} does not exist.", option=flag, file=path)
+
+    try:
+        with listening(hear), Outputs([path for _, path in inputs]) as outputs:
+            for name, parameter in tool.parameters().items():
+                if parameter.kind in OUTPUT_KINDS and getattr(tool, name):
+                    outputs.reserve(getattr(tool, name), parameter.kind)
+            job = importlib.import_module(".jobs." + tool.name.replace("-", "_"), __package__)
+            with stage(0.0, 0.95):
+                findings: Findings = job.run(tool, outputs)
+            summary = _plain(
+                {
+                    "tool": tool.name,
+                    **findings.summary,
+                    "notes": [event.text for event in remarks if event.kind == "note"],
+                    "warnings": [event.text for event in remarks if event.kind == "warning"],
+                }
+            )
+            with stage(0.95, 1.0):
+                _write_findings(tool, findings, summary, outputs)
+    except OSError as error:
+        raise InputError(
+            "A file could not be read or written: {cause}. Check that it is not open in another "
+            "program, that you may write there and that the disk is not full.",
+            cause=error,
+        ) from error
+    return dict(summary)
+
+
+def _write_findings(
+    tool: Tool, findings: Findings, summary: dict[str, Any], outputs: Outputs
+) -> None:
+    def wanted(name: str, file: str) -> Path | None:
+        return getattr(tool, name, None) or (findings.folder and findings.folder / file)
+
+    if path := wanted("summary", "summary.json"):
+        text = json.dumps(summary, indent=2, ensure_ascii=False)
+        outputs.draft(path).write_text(text + "\n", encoding="utf-8")
+    if path := wanted("report", "report.html"):
+        from .report.page import render
+
+        page = render(tool.title, findings.sections(), summary["notes"], summary["warnings"])
+        outputs.draft(path).write_text(page, encoding="utf-8")
+
+
+def _paths(tool: Tool, kinds: tuple[str, ...]) -> list[tuple[str, Path]]:
+    paths = []
+    for name, parameter in tool.parameters().items():
+        if parameter.kind in kinds and (value := getattr(tool, name)):
+            paths += [(parameter.flag, p) for p in (value if isinstance(value, tuple) else [value])]
+    return paths
+
+
+def _plain(value: Any) -> Any:
+    """Return `value` as strict JSON holds it: no arrays, and null for NaN."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, Path) else value

@@ -1,0 +1,1 @@
+"""Site quality: forest types, site form, grades and the site model."""

@@ -1,0 +1,1 @@
+"""What a stand table says: composition, size, and what is wrong with it."""

@@ -1,0 +1,49 @@
+"""Parameters that tools of every subject share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .declaration import Options, Tool, option
+
+
+@dataclass(frozen=True)
+class Seeded(Options):
+    seed: int = option(
+        "integer",
+        "Random seed",
+        "The same input and seed give the same output.",
+        1,
+        minimum=0,
+        maximum=2_000_000_000,
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class Analysis(Tool):
+    """A tool that reads tables and can write a summary and a report."""
+
+    encoding: str | None = option(
+        "text",
+        "Text encoding",
+        "Encoding of CSV files and shapefiles, such as gbk or cp1252. Left out, it is detected.",
+        advanced=True,
+    )
+    summary: Path | None = option(
+        "file_out", "Summary", "The run's figures as JSON, for scripts.", extension="json"
+    )
+    report: Path | None = option(
+        "file_out", "Report", "One self-contained HTML file, for people.", extension="html"
+    )
+
+
+@dataclass(frozen=True)
+class TableOutput(Options):
+    output: Path = option(
+        "table_out",
+        "Output",
+        "The input rows with the new fields: a GeoPackage, CSV or GeoJSON file.",
+        required=True,
+    )

@@ -1,0 +1,167 @@
+"""How a tool is declared: a frozen dataclass whose fields are its parameters.
+
+The Processing algorithm, the command line, the reference page and the Python call all come from
+that one class. QGIS imports this package, so it uses the standard library of Python 3.9 alone.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ..errors import InputError, listing
+from ..feedback import Listener
+
+INPUT_KINDS = ("table", "raster", "file", "folder", "sources")
+OUTPUT_KINDS = ("table_out", "raster_out", "file_out", "folder_out")
+FIELD_KINDS = ("field", "fields")
+LIST_KINDS = ("fields", "numbers", "texts", "sources")
+OFF = "none"  # turns an optional field off
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One option of a tool.
+
+    `kind` is one of the input, output or field kinds above, or `integer`, `number`, `numbers`,
+    `text`, `texts`, `choice` or `flag`. `sources` are rasters, folders, zips or tables of them.
+    """
+
+    kind: str
+    label: str
+    help: str
+    default: Any = None
+    required: bool = False
+    advanced: bool = False
+    minimum: float | None = None
+    maximum: float | None = None
+    choices: tuple[str, ...] = ()
+    extension: str = ""  # of a file parameter, without the dot
+    parent: str = ""  # the table parameter that a field belongs to
+    numeric: bool = False  # the field holds numbers
+    known: tuple[str, ...] = ()  # well-known field names, best rank first; `|` joins equals
+    name: str = ""
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    @property
+    def shown_default(self) -> str:
+        """The default as a user would type it; empty when there is none."""
+        if self.kind == "flag":
+            return "on" if self.default else ""
+        values = self.default if isinstance(self.default, tuple) else [self.default]
+        return ",".join(
+            f"{v:g}" if isinstance(v, float) else str(v) for v in values if v is not None
+        )
+
+    def clean(self, value: Any) -> Any:
+        """Return `value`, which may be text from a command line, checked and in its own type."""
+        if value is None or (isinstance(value, (str, list, tuple)) and not value):
+            if self.required:
+                raise InputError("{option} is required. {help}", option=self.flag, help=self.help)
+            return self.default
+        if self.kind not in LIST_KINDS:
+            return self._clean_one(value)
+        if isinstance(value, (str, Path)):
+            value = [value] if self.kind == "sources" else str(value).split(",")
+        return tuple(self._clean_one(item) for item in value if str(item).strip())
+
+    def _clean_one(self, value: Any) -> Any:
+        if self.kind in INPUT_KINDS + OUTPUT_KINDS:
+            return Path(value).expanduser()
+        if self.kind in ("integer", "number", "numbers"):
+            return self._number(value)
+        if self.kind == "flag":
+            return bool(value)
+        text = str(value).strip()
+        if self.choices and text.lower() not in self.choices:
+            raise InputError(
+                "{option} cannot be '{value}'. Choose from: {choices}.",
+                option=self.flag,
+                value=value,
+                choices=listing(self.choices, most=40),
+            )
+        return text.lower() if self.choices else text
+
+    def _number(self, value: Any) -> float:
+        try:
+            number = float(value)
+        except (TypeError, ValueError):
+            number = math.nan
+        whole = self.kind == "integer"
+        if not math.isfinite(number):
+            raise InputError(
+                "{option} needs a number, not '{value}'.", option=self.flag, value=value
+            )
+        if whole and not number.is_integer():
+            raise InputError(
+                "{option} needs a whole number, not '{value}'.", option=self.flag, value=value
+            )
+        low = -math.inf if self.minimum is None else self.minimum
+        high = math.inf if self.maximum is None else self.maximum
+        if not low <= number <= high:
+            raise InputError(
+                "{option} is {value}, but must be from {low:,} to {high:,}.",
+                option=self.flag,
+                value=value,
+                low=low,
+                high=high,
+            )
+        return int(number) if whole else number
+
+
+def option(kind: str, label: str, help: str, default: Any = None, **details: Any) -> Any:
+    """Declare a parameter; `details` are the other attributes of `Parameter`."""
+    if default is None and kind in LIST_KINDS:
+        default = ()
+    parameter = Parameter(kind, label, help, default, **details)
+    return dataclasses.field(default=default, metadata={"parameter": parameter})
+
+
+@dataclass(frozen=True)
+class Options:
+    """A group of parameters that several tools share. Values are checked when it is made."""
+
+    @classmethod
+    def parameters(cls) -> dict[str, Parameter]:
+        """Return the parameters by name: inputs, then settings, then outputs."""
+        declared = [
+            dataclasses.replace(field.metadata["parameter"], name=field.name)
+            for field in dataclasses.fields(cls)
+        ]
+        declared.sort(
+            key=lambda p: (p.kind in OUTPUT_KINDS, not p.required, p.kind not in INPUT_KINDS)
+        )
+        return {parameter.name: parameter for parameter in declared}
+
+    def __post_init__(self) -> None:
+        for name, parameter in self.parameters().items():
+            object.__setattr__(self, name, parameter.clean(getattr(self, name)))
+
+
+@dataclass(frozen=True)
+class Tool(Options):
+    """A tool with its arguments. Its docstring is its help; `core/jobs/<name>.py` does the work."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    group: ClassVar[str]
+    tags: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def help(cls) -> str:
+        """Return the docstring as paragraphs, each on one line."""
+        paragraphs = inspect.cleandoc(cls.__doc__ or "").split("\n\n")
+        return "\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
+
+    def run(self, listener: Listener | None = None) -> dict[str, Any]:
+        """Run the tool and return its summary. `listener` hears progress, notes and warnings."""
+        from ..runner import run
+
+        return run(self, listener)

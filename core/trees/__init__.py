@@ -1,0 +1,1 @@
+"""Tree lists: linking remeasurements, heights, competition and diameter distributions."""

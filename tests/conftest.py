@@ -1,0 +1,15 @@
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def county(tmp_path_factory):
+    """A small synthetic county: stands.gpkg, trees.csv, climate/ and dem.tif. Do not write here."""
+    from silvasite.core.tools import TOOLS
+
+    folder = tmp_path_factory.mktemp("county")
+    TOOLS["demo-data"](stands=1500, seed=1, output=folder).run()
+    return folder

@@ -1,0 +1,21 @@
+"""Helpers that tests of every subject use."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = Path(os.environ.get("SILVASITE_SHARED", ROOT.parent / "shared"))
+
+
+def missing(reason):
+    """Skip a test that cannot run here. Under CI everything must run, so there it fails."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def shared(relative):
+    """Return a path in the folder of real data and reference cases that lies beside the clone."""
+    if not (SHARED / relative).exists():
+        missing(f"needs {relative} in the shared folder (SILVASITE_SHARED, default ../shared)")
+    return SHARED / relative
