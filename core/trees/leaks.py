@@ -1,0 +1,90 @@
+"""Finds predictors that were recorded after the outcome, and so give it away."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..errors import InputError
+from ..language import tr
+
+FEWEST = 10  # of trees in a group, before its make-up counts as evidence
+NEARLY_ALL = 0.98
+UNLIKELY = 0.05  # chance, in a fair record, that a group holds one outcome only
+
+
+def leak(dead: Bools, values: Floats | Ints, *, categorical: bool = False) -> str | None:
+    """Say how a predictor gives the outcome away, or return None if it does not.
+
+    `values` are numbers with NaN where empty or, if `categorical`, codes with -1 where empty.
+    """
+    known = values >= 0 if categorical else ~np.isnan(values)
+    if min(dead.sum(), (~dead).sum()) < FEWEST:
+        return None
+    if only_for(~dead, known) or _marks(dead, ~known):
+        return tr("It is filled in for survivors and empty for trees that died.")
+    if only_for(dead, known) or _marks(dead, known):
+        return tr("It is filled in only for trees that died.")
+    dead = dead[known]
+    if min(dead.sum(), (~dead).sum()) < FEWEST:
+        return None
+    levels = np.unique(values[known], return_inverse=True)[1]
+    trees, deaths = np.bincount(levels), np.bincount(levels[dead], minlength=levels.max() + 1)
+    # A burnt plot kills every tree with its elevation, so such values must hold most deaths.
+    fatal = (trees >= FEWEST) & (deaths >= NEARLY_ALL * trees)
+    if deaths[fatal].sum() >= (NEARLY_ALL if fatal.sum() > 5 else 0.5) * dead.sum():
+        return tr("Some of its values occur only in trees that died.")
+    if not categorical and abs(_auc(trees, deaths) - 0.5) > NEARLY_ALL - 0.5:
+        return tr("Its values alone tell nearly all dead trees from survivors.")
+    return None
+
+
+def refuse_leak(
+    table: str, field: str, dead: Bools, values: Floats | Ints, *, categorical: bool = False
+) -> None:
+    """Raise an error that names the field if it gives the outcome away."""
+    if cause := leak(dead, values, categorical=categorical):
+        raise InputError(
+            "{table}, field '{field}' gives the outcome away. {cause} Leave it out, or replace it "
+            "with what was measured at the first visit.",
+            table=table,
+            field=field,
+            cause=cause,
+        )
+
+
+def only_for(outcome: Bools, known: Bools) -> bool:
+    """Say whether a partly filled field is known for one outcome only, more so than by chance."""
+    count = int(known.sum())
+    return bool(
+        count >= FEWEST and outcome[known].all() and float(outcome.mean()) ** count < UNLIKELY
+    )
+
+
+def survivor_sizes(dead: Bools, values: Floats, dbh_cm: Floats) -> Bools:
+    """Mark the small trees among which a mostly empty field is known for survivors only.
+
+    US inventories, say, measure heights from 12.7 cm, and some smaller trees that are still alive
+    at a later visit. Emptying the field for all marked trees, dead or alive, closes that leak and
+    keeps the field for the larger trees.
+    """
+    known = ~np.isnan(values)
+    limit = np.min(dbh_cm, where=known & dead & (dbh_cm > 0), initial=np.inf)
+    small = dbh_cm < limit
+    if np.isfinite(limit) and dead[small].sum() >= FEWEST and known[small].any():
+        return small
+    return np.zeros(len(dead), dtype=bool)
+
+
+def _marks(dead: Bools, group: Bools) -> bool:
+    """Say whether a group is nearly all dead and holds much of the dead, or nearly sorts them."""
+    deaths = dead[group].sum()
+    pure = deaths >= max(FEWEST, NEARLY_ALL * group.sum(), 0.2 * dead.sum())
+    return bool(pure or group[dead].mean() - group[~dead].mean() > 0.8)
+
+
+def _auc(trees: Ints, deaths: Ints) -> float:
+    """Return the area under the ROC curve from counts at each rising value."""
+    survivors = trees - deaths
+    below = np.cumsum(survivors) - survivors / 2
+    return float(below @ deaths / (survivors.sum() * deaths.sum()))
