@@ -1,0 +1,54 @@
+"""Drops predictors that say nothing, or nothing new. Columns come in order of preference."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Floats
+from .predictors import Categories, Columns, varies
+
+_MOST_ROWS = 50_000  # correlations are settled long before this
+
+
+def variance_inflation(correlation: Floats) -> Floats:
+    """Return each predictor's VIF, 1 / (1 − R²) of its regression on all the others."""
+    return np.diag(np.linalg.inv(correlation + 1e-10 * np.eye(len(correlation))))
+
+
+def screen(
+    columns: Columns, *, max_vif: float | None = None, max_correlation: float | None = None
+) -> dict[str, str]:
+    """Return the columns to drop, each with its cause: `constant`, `correlation` or `vif`.
+
+    Of the predictors over a limit the least preferred goes first, not the one with the highest
+    VIF: that would swap mean temperature for elevation, and a model would not feel any warming.
+    """
+    dropped = {name: "constant" for name, column in columns.items() if not varies(column)}
+    numbers = {
+        name: column
+        for name, column in columns.items()
+        if name not in dropped and not isinstance(column, Categories)
+    }
+    if len(numbers) < 2 or not (max_vif or max_correlation):
+        return dropped
+    names, correlation = list(numbers), _correlation(np.column_stack(list(numbers.values())))
+    kept: list[int] = []
+    for j, name in enumerate(names):
+        if max_correlation and (np.abs(correlation[j, kept]) > max_correlation).any():
+            dropped[name] = "correlation"
+        else:
+            kept.append(j)
+    while max_vif and len(kept) > 1:
+        over = np.flatnonzero(variance_inflation(correlation[np.ix_(kept, kept)]) > max_vif)
+        if not len(over):
+            break
+        dropped[names[kept.pop(over[-1])]] = "vif"
+    return dropped
+
+
+def _correlation(x: Floats) -> Floats:
+    x = np.nan_to_num((x - np.nanmean(x, axis=0)) / np.nanstd(x, axis=0))
+    x = x[:: len(x) // _MOST_ROWS + 1]
+    covariance = np.cov(x, rowvar=False) + 1e-14 * np.eye(x.shape[1])
+    spread = np.sqrt(np.diag(covariance))
+    return covariance / np.outer(spread, spread)
