@@ -127,13 +127,13 @@ class Table:
         if chosen:
             return None if chosen.lower() == OFF else self.named(chosen)
         if field := self.find(parameter.known, parameter.flag):
-            note(
-                "{table}: using '{field}' for {option}.",
-                table=self.name,
-                field=field,
-                option=parameter.flag,
-            )
+            self.matched(options, name, field)
         return field
+
+    def matched(self, options: Options, name: str, field: str) -> None:
+        """Report the field that was found for an option that the user left out."""
+        flag = options.parameters()[name].flag
+        note("{table}: using '{field}' for {option}.", table=self.name, field=field, option=flag)
 
     def field(self, options: Options, name: str) -> str:
         """Like `optional_field`, for a field that the tool cannot do without."""
@@ -177,9 +177,14 @@ class Table:
             return column.cast(pa.float64(), safe=False), None
         return to_numbers(column.cast(pa.string()))
 
+    def trimmed(self, field: str) -> pa.ChunkedArray:
+        """Return a field as an Arrow column of trimmed text, null where empty."""
+        cells = pc.utf8_trim_whitespace(self.columns[field].cast(pa.string()))
+        return pc.if_else(pc.equal(cells, ""), None, cells)
+
     def codes(self, field: str) -> tuple[Ints, Texts]:
         """Return each row's place in the field's sorted distinct texts (-1 if empty), and those."""
-        cells = pc.utf8_trim_whitespace(self.columns[field].cast(pa.string()))
+        cells = self.trimmed(field)
         levels = pa.array(sorted(filter(None, pc.unique(cells).to_pylist())), pa.string())
         places = pc.index_in(cells, levels).fill_null(-1)
         return places.to_numpy().astype(np.int64), levels.to_numpy(zero_copy_only=False)
@@ -198,6 +203,11 @@ class Table:
         column = _column(values)
         self.columns[field] = column.cast(pa.int32()) if whole else column
         self._ours.add(field)
+
+    def attach(self, field: str, column: pa.ChunkedArray) -> None:
+        """Add a field of the user's from another table. Like their own, it is never overwritten."""
+        self._step_aside(field)
+        self.columns[field] = column
 
     def flag(self, code: str, rows: Bools) -> None:
         """Give a status code to the marked rows. It replaces that code of an earlier run."""

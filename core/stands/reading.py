@@ -1,11 +1,44 @@
-"""Opens a tool's stands."""
+"""Opens a tool's stands, with the attributes that are kept in a separate table."""
 
 from __future__ import annotations
 
+import numpy as np
+import pyarrow as pa
+
+from ..errors import InputError
 from ..files.reading import read_table
 from ..files.table import Table
 from ..tools.stands import StandsInput
+from .keys import key_text, match_keys
 
 
 def read_stands(options: StandsInput, encoding: str | None) -> Table:
-    return read_table(options.stands, encoding)
+    stands = read_table(options.stands, encoding)
+    if options.attributes:
+        _join(stands, read_table(options.attributes, encoding), options)
+    return stands
+
+
+def _join(stands: Table, attributes: Table, options: StandsInput) -> None:
+    ours, theirs, fields = match_keys(stands, attributes, options)
+    rows = np.flatnonzero(np.isin(theirs, ours[ours >= 0]))
+    row_of_key = np.full(max(ours.max(), theirs.max()) + 2, -1)
+    row_of_key[theirs[rows]] = rows
+    added = [name for name in attributes.columns if name not in (*fields, attributes.id_field)]
+    # A row that is merely repeated does no harm.
+    repeats = rows[row_of_key[theirs[rows]] != rows]
+    for field in added if len(repeats) else ():
+        values = attributes.codes(field)[0]
+        if len(differing := repeats[values[repeats] != values[row_of_key[theirs[repeats]]]]):
+            raise InputError(
+                "{table} has several rows for the key '{key}', and they differ in '{field}'. Keep "
+                "one, add fields to --key, or give a table of species as --composition-table.",
+                table=attributes.name,
+                key=key_text(attributes, fields, differing[0]),
+                field=field,
+            )
+    source = row_of_key[ours]
+    places = pa.array(source, mask=source < 0)
+    for field in added:
+        stands.attach(field, attributes.columns[field].take(places))
+    stands.flag("no_attributes", source < 0)
