@@ -1,0 +1,48 @@
+"""The tool that makes data to try the others on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .common import Seeded
+from .declaration import Tool, option
+
+
+@dataclass(frozen=True)
+class DemoData(Seeded, Tool):
+    """Make a synthetic mountain county to try the other tools on: stands, remeasured plots,
+    climate rasters and a DEM.
+
+    Nothing in it was measured. Site quality and mortality follow known functions, which are
+    written to the folder `truth`, so results can be checked against them.
+    """
+
+    name = "demo-data"
+    title = "Make demo data"
+    group = "Set-up"
+    tags = ("synthetic", "example", "sample", "tutorial")
+
+    stands: int = option(
+        "integer",
+        "Number of stands",
+        "Stands average 8 ha, so this sets the size of the county.",
+        5000,
+        minimum=50,
+        maximum=3_000_000,
+    )
+    trees: int | None = option(
+        "integer",
+        "Number of trees",
+        "Rows of trees.csv, rounded up to a whole plot. Left out, it grows with the county from "
+        "8,000.",
+        minimum=200,
+        maximum=3_000_000,
+        advanced=True,
+    )
+    output: Path = option(
+        "folder_out",
+        "Output folder",
+        "Receives stands.gpkg, trees.csv, climate/, dem.tif and truth/.",
+        required=True,
+    )
