@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import json
+import re
+from collections.abc import Mapping
 from contextvars import ContextVar
 from functools import cache
 
 from .glossary import RESOURCES
 
 language: ContextVar[str] = ContextVar("language", default="en")
+# What the interface of the run calls things: in QGIS, a label for `--dbh` and a layer for a file.
+terms: ContextVar[Mapping[str, str] | None] = ContextVar("terms", default=None)
 
 
 @cache
@@ -25,4 +29,8 @@ def tr(message: str, /, **values: object) -> str:
     Users' text goes in `values`, never in `message`, so that its braces stay text.
     """
     text = _catalogue(language.get()).get(message, message)
-    return text.format(**values) if values else text
+    text = text.format(**values) if values else text
+    if names := terms.get():
+        whole_words = rf"(?<![\w/\\-])({'|'.join(map(re.escape, names))})(?![\w|-])"
+        text = re.sub(whole_words, lambda match: names[match[0]], text, flags=re.ASCII)
+    return text

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import json
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,14 @@ from .report.blocks import Findings
 from .tools.declaration import INPUT_KINDS, OUTPUT_KINDS, Tool
 
 
-def run(tool: Tool, listener: Listener | None = None) -> dict[str, Any]:
-    """Run `tool` and return its summary."""
+def run(
+    tool: Tool, listener: Listener | None = None, originals: Sequence[Path] = (), mark: str = ""
+) -> dict[str, Any]:
+    """Run `tool` and return its summary.
+
+    `originals` are files that its inputs were exported from; they are protected as inputs are.
+    `mark` goes into the names of the drafts, so that whoever kills the run can remove them.
+    """
     remarks: list[Event] = []
 
     def hear(event: Event) -> None:
@@ -33,7 +40,7 @@ def run(tool: Tool, listener: Listener | None = None) -> dict[str, Any]:
             raise InputError("{option}: {file} does not exist.", option=flag, file=path)
 
     try:
-        with listening(hear), Outputs([path for _, path in inputs]) as outputs:
+        with listening(hear), Outputs([*originals, *(p for _, p in inputs)], mark) as outputs:
             for name, parameter in tool.parameters().items():
                 if parameter.kind in OUTPUT_KINDS and getattr(tool, name):
                     outputs.reserve(getattr(tool, name), parameter.kind)

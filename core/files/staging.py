@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..errors import InputError, listing
 
+DRAFT_PREFIX = ".silvasite-"
 TABLE_DRIVERS = {".gpkg": "GPKG", ".csv": "CSV", ".geojson": "GeoJSON"}
 
 
@@ -22,8 +23,9 @@ def split_layer(path: Path) -> tuple[Path, str | None]:
 class Outputs:
     """The files of one run. Leaving the `with` block without an error publishes them all."""
 
-    def __init__(self, inputs: list[Path] | None = None) -> None:
+    def __init__(self, inputs: list[Path] | None = None, mark: str = "") -> None:
         self._inputs = inputs or []
+        self._prefix = DRAFT_PREFIX + mark
         self._reserved: set[Path] = set()
         self._drafts: dict[Path, Path] = {}
         self._cleanup = ExitStack()
@@ -76,7 +78,7 @@ class Outputs:
     def _scratch(self, file: Path) -> Path:
         # On the output's own drive, a draft is published by a rename.
         nearest = next(folder for folder in file.parents if folder.exists())
-        folder = Path(tempfile.mkdtemp(prefix=".silvasite-", dir=nearest))
+        folder = Path(tempfile.mkdtemp(prefix=self._prefix, dir=nearest))
         self._cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         return folder
 

@@ -24,6 +24,16 @@ OFF = "none"  # turns an optional field off
 
 
 @dataclass(frozen=True)
+class Held:
+    """Something that an output folder holds. QGIS returns it by `name` and loads a `layer`."""
+
+    name: str
+    kind: str  # layer, raster, html, file or folder
+    label: str
+    path: str  # inside the folder; `file.gpkg|layername=x` for one layer
+
+
+@dataclass(frozen=True)
 class Parameter:
     """One option of a tool.
 
@@ -44,6 +54,7 @@ class Parameter:
     parent: str = ""  # the table parameter that a field belongs to
     numeric: bool = False  # the field holds numbers
     known: tuple[str, ...] = ()  # well-known field names, best rank first; `|` joins equals
+    holds: tuple[Held, ...] = ()  # of an output folder; the first layer is drawn on top
     name: str = ""
 
     @property

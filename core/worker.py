@@ -1,0 +1,65 @@
+"""Runs one tool for QGIS, in a process of its own. `protocol.py` has the messages."""
+
+from __future__ import annotations
+
+import _thread
+import json
+import os
+import sys
+import threading
+import traceback
+from pathlib import Path
+
+from . import runner
+from .errors import InputError
+from .language import language, terms, tr
+from .protocol import Reply, Request, as_line
+from .tools import TOOLS
+
+
+def main() -> int:
+    """Read a request from standard input, and reply on standard output."""
+    request = Request(**json.loads(sys.stdin.buffer.readline()))
+    _stop_with_parent()
+    # Libraries print, too. Their text goes to standard error, where it cannot pass for a reply.
+    replies = os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)
+
+    def send(reply: Reply) -> None:
+        replies.write(as_line(reply))
+
+    language.set(request.language)
+    terms.set(request.terms)
+    try:
+        runner.run(
+            TOOLS[request.tool](**request.arguments),
+            lambda event: send(Reply(event.kind, event.text, event.fraction)),
+            originals=[Path(path) for path in request.originals],
+            mark=request.mark,
+        )
+    except InputError as error:
+        send(Reply("error", str(error)))
+    except ImportError as error:
+        send(Reply("missing", str(error)))
+    except MemoryError:
+        send(Reply("error", tr("There is not enough memory. Close other programs and try again.")))
+    except Exception as error:
+        traceback.print_exc()
+        send(Reply("fault", f"{type(error).__name__}: {error}"))
+    else:
+        send(Reply("done"))
+        return 0
+    return 1
+
+
+def _stop_with_parent() -> None:
+    """Interrupt the run when standard input closes, as it does if QGIS itself dies."""
+    # On Windows, a thread that waits on descriptor 0 can block the loading of a library.
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def wait() -> None:
+        os.read(pipe, 1)
+        _thread.interrupt_main()
+
+    threading.Thread(target=wait, daemon=True).start()

@@ -1,0 +1,71 @@
+"""Which Python runs the worker, and where the environment that we install is kept."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+
+from qgis.core import QgsApplication, QgsSettings
+
+from ..core.errors import InputError
+from ..core.glossary import RESOURCES
+from ..core.language import tr
+
+CONSTRAINTS = RESOURCES.parent / "constraints.txt"
+CHOSEN_PYTHON = "silvasite/python"  # the key of a setting
+
+
+def home() -> Path:
+    """Return the folder of our environments. A Windows profile may roam, so not in that."""
+    if sys.platform == "win32":
+        return Path(os.environ["LOCALAPPDATA"], "Silvasite")
+    return Path(QgsApplication.qgisSettingsDirPath(), "silvasite")
+
+
+def pointer() -> Path:
+    """Return the file that names the finished environment for this version's libraries."""
+    return home() / f"ready-{hashlib.sha256(CONSTRAINTS.read_bytes()).hexdigest()[:8]}.txt"
+
+
+def python_in(path: Path) -> Path:
+    """Return the interpreter of a virtual or conda environment; an interpreter is its own."""
+    places = [path / "bin/python", path / "Scripts/python.exe", path / "python.exe"]
+    return next((place for place in places if place.is_file()), path)
+
+
+def worker_python() -> Path:
+    """Return `SILVASITE_PYTHON`, else the user's choice, else the environment that we made."""
+    chosen = os.environ.get("SILVASITE_PYTHON") or QgsSettings().value(CHOSEN_PYTHON, "")
+    if not chosen and pointer().is_file():
+        chosen = home() / pointer().read_text(encoding="utf-8")
+    if not chosen:
+        raise InputError(
+            "Silvasite's libraries are not installed yet, or are those of another version. "
+            "{remedy}",
+            remedy=_what_to_click(),
+        )
+    python = python_in(Path(chosen).expanduser())
+    if not python.is_file():
+        raise unusable(python, tr("there is no such program"))
+    return python
+
+
+def unusable(python: Path, cause: str) -> InputError:
+    remedy = _what_to_click()
+    if os.environ.get("SILVASITE_PYTHON"):
+        remedy = tr("Correct or remove the environment variable SILVASITE_PYTHON.")
+    return InputError(
+        "The Python at {python} cannot run Silvasite: {cause}. {remedy}",
+        python=python,
+        cause=cause,
+        remedy=remedy,
+    )
+
+
+def _what_to_click() -> str:
+    return tr(
+        "In the menu, click Plugins > Silvasite > Install dependencies, then Run. Without a "
+        "window, use: qgis_process run silvasite:installdependencies"
+    )

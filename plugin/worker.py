@@ -1,0 +1,99 @@
+"""QGIS's end of the worker: start it, show what it says, and clear up after it."""
+
+from __future__ import annotations
+
+import json
+import secrets
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from qgis.core import QgsProcessingFeedback
+
+from ..core.errors import InputError
+from ..core.files.staging import DRAFT_PREFIX, split_layer
+from ..core.language import language, terms
+from ..core.protocol import Reply, Request, as_line
+from ..core.tools.declaration import OUTPUT_KINDS, Tool
+from . import environment, processes
+
+LAUNCHER = Path(__file__).with_name("launcher.py")
+
+
+def run_in_worker(
+    tool: Tool, feedback: QgsProcessingFeedback, originals: Sequence[str] = ()
+) -> None:
+    """Run a tool of the core. Raises `InputError` if it fails, and `Cancelled`."""
+    python = environment.worker_python()
+    arguments = {name: getattr(tool, name) for name in tool.parameters()}
+    mark = secrets.token_hex(4)
+    names = dict(terms.get() or {})
+    request = Request(tool.name, arguments, language.get(), names, list(originals), mark)
+    last = Reply("progress")
+
+    def hear(line: str) -> None:
+        nonlocal last
+        try:
+            last = Reply(**json.loads(line))
+        except (ValueError, TypeError):  # a start-up script of the user's Python may print
+            feedback.pushConsoleInfo(line)
+        else:
+            _show(last, feedback)
+
+    def cancelled() -> bool:
+        # At 100 % the outputs are being moved into place, which must not stop halfway.
+        return feedback.isCanceled() and last.fraction < 1 and last.kind != "done"
+
+    try:
+        status, errors = processes.run(
+            [python, "-I", LAUNCHER],
+            processes.clean_environment(),
+            cancelled,
+            hear,
+            as_line(request),
+        )
+    except OSError as error:
+        raise environment.unusable(python, str(error)) from error
+    finally:
+        _remove_drafts(tool, mark)
+    if last.kind == "done":
+        return
+    if last.kind == "error":
+        raise InputError("{message}", message=last.text)
+    if last.kind == "missing":
+        raise environment.unusable(python, last.text)
+    feedback.pushConsoleInfo(errors[-4000:])
+    if last.kind == "fault":
+        raise InputError(
+            "Silvasite met a fault of its own and wrote nothing: {cause}. Please report it with "
+            "this log.",
+            cause=last.text,
+        )
+    raise InputError(
+        "The calculation stopped unexpectedly (exit status {status}) and wrote nothing. It may "
+        "have run out of memory or been ended by another program. QGIS and your data are "
+        "unharmed: close other programs and run it again.",
+        status=status,
+    )
+
+
+def _show(reply: Reply, feedback: QgsProcessingFeedback) -> None:
+    if reply.kind in ("progress", "stage"):
+        feedback.setProgress(100 * reply.fraction)
+    if reply.kind == "stage":
+        feedback.setProgressText(reply.text)
+    elif reply.kind == "note":
+        feedback.pushInfo(reply.text)
+    elif reply.kind == "warning":
+        feedback.pushWarning(reply.text)
+
+
+def _remove_drafts(tool: Tool, mark: str) -> None:
+    """Remove what a killed worker left: drafts lie in an output folder, or above an output."""
+    for name, parameter in tool.parameters().items():
+        if parameter.kind in OUTPUT_KINDS and (output := getattr(tool, name)):
+            path = split_layer(output)[0].resolve()
+            pattern = f"{DRAFT_PREFIX}{mark}*"
+            drafts = [draft for folder in path.parents for draft in folder.glob(pattern)]
+            for draft in [*drafts, *path.glob(pattern), *path.glob(f"*/{pattern}")]:
+                shutil.rmtree(draft, ignore_errors=True)

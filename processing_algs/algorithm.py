@@ -1,0 +1,182 @@
+"""The one Processing algorithm, which takes its shape from a tool's declaration."""
+
+from __future__ import annotations
+
+import html
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingUtils,
+)
+from qgis.PyQt.QtGui import QIcon
+
+from ..core.errors import InputError, listing
+from ..core.feedback import using
+from ..core.glossary import RESOURCES
+from ..core.language import terms, tr
+from ..core.tools.declaration import INPUT_KINDS, OUTPUT_KINDS, Tool
+from ..plugin.environment import worker_python
+from ..plugin.processes import Cancelled
+from ..plugin.speech import follow_qgis
+from ..plugin.worker import run_in_worker
+from .inputs import Inputs
+from .outputs import deliver, destination, held_definition
+from .parameters import definitions, qgis_terms, setting
+
+ICONS = RESOURCES / "icons"
+
+
+class ToolAlgorithm(QgsProcessingAlgorithm):
+    """Runs a tool in the worker. For a tool that needs QGIS itself, override `work`."""
+
+    needs_worker = True
+
+    def __init__(self, tool: type[Tool]) -> None:
+        super().__init__()
+        self.tool = tool
+
+    def work(
+        self, tool: Tool, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> None:
+        """Write the outputs of `tool`, whose values are checked and whose inputs are files."""
+        run_in_worker(tool, feedback, self.inputs.originals)
+
+    def createInstance(self) -> ToolAlgorithm:
+        return type(self)(self.tool)
+
+    def name(self) -> str:
+        return self.tool.name.replace("-", "")
+
+    def displayName(self) -> str:
+        return tr(self.tool.title)
+
+    def group(self) -> str:
+        return tr(self.tool.group)
+
+    def groupId(self) -> str:
+        return re.sub(r"\W", "", self.tool.group.lower())
+
+    def tags(self) -> list[str]:
+        return list(dict.fromkeys([*self.tool.tags, *map(tr, self.tool.tags)]))
+
+    def svgIconPath(self) -> str:
+        return str(ICONS / f"{self.groupId()}.svg")
+
+    def icon(self) -> QIcon:
+        return QIcon(self.svgIconPath())
+
+    def shortDescription(self) -> str:
+        return self.shortHelpString().partition("\n")[0]
+
+    def shortHelpString(self) -> str:
+        with self._speaking():
+            return html.escape(tr(self.tool.help()), quote=False).replace("\n\n", "\n")
+
+    def initAlgorithm(self, configuration: object = None) -> None:
+        with self._speaking():
+            for parameter in self.tool.parameters().values():
+                for definition in definitions(parameter):
+                    self.addParameter(definition)
+            for parameter in self.tool.parameters().values():
+                for held in parameter.holds:
+                    if not self.outputDefinition(held.name.upper()):
+                        self.addOutput(held_definition(held))
+
+    def checkParameterValues(
+        self, values: dict[str, Any], context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        """Check as the command line does: QGIS's own check says only that a value is incorrect."""
+        try:
+            with self._speaking():
+                self._settings(values, context)
+                if self.needs_worker:
+                    worker_python()
+        except QgsProcessingException as error:
+            return False, str(error)
+        return True, ""
+
+    def prepareAlgorithm(
+        self, values: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> bool:
+        # Layers may be looked at only here, in the main thread. An error is kept for later, since
+        # one raised here reaches a script or a model as a bare "error encountered".
+        self._folder = Path(tempfile.mkdtemp(dir=QgsProcessingUtils.tempFolder()))
+        self.inputs = Inputs(context, self._folder)
+        self._failure = ""
+        try:
+            with self._speaking():
+                self._arguments = self._settings(values, context)
+                for name, parameter in self.tool.parameters().items():
+                    definition = self.parameterDefinition(name.upper())
+                    if parameter.kind in INPUT_KINDS:
+                        self._arguments[name] = self.inputs.path(parameter, definition, values)
+                    elif parameter.kind in OUTPUT_KINDS:
+                        self._arguments[name] = destination(definition, values, context)
+        except QgsProcessingException as error:
+            self._failure = str(error)
+        return True
+
+    def processAlgorithm(
+        self, values: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> dict[str, str]:
+        try:
+            if self._failure:
+                raise QgsProcessingException(self._failure)
+            with self._speaking(self.inputs.names):
+                self._warn_of_unknown(values, feedback)
+                tool = self.tool(**self._arguments)
+                self.inputs.export(feedback)
+                self.work(tool, context, feedback)
+                return self._results(tool, values, context)
+        finally:
+            del self.inputs
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    @contextmanager
+    def _speaking(self, layers: dict[str, str] | None = None) -> Iterator[None]:
+        """Speak QGIS's language and terms, and end with errors that it shows without a trace."""
+        follow_qgis()
+        try:
+            with using(terms, {**qgis_terms(self.tool), **(layers or {})}):
+                yield
+        except InputError as error:
+            raise QgsProcessingException(str(error)) from None
+        except Cancelled:
+            raise QgsProcessingException(tr("Cancelled. Nothing was written.")) from None
+
+    def _settings(self, values: dict[str, Any], context: QgsProcessingContext) -> dict[str, Any]:
+        return {
+            name: setting(parameter, values, context)
+            for name, parameter in self.tool.parameters().items()
+            if parameter.kind not in INPUT_KINDS + OUTPUT_KINDS
+        }
+
+    def _warn_of_unknown(self, values: dict[str, Any], feedback: QgsProcessingFeedback) -> None:
+        known = {definition.name() for definition in self.parameterDefinitions()}
+        if unknown := sorted(set(values) - known):
+            feedback.pushWarning(
+                tr(
+                    "This tool has no parameter {names}. Check the spelling.",
+                    names=listing(unknown),
+                )
+            )
+
+    def _results(
+        self, tool: Tool, values: dict[str, Any], context: QgsProcessingContext
+    ) -> dict[str, str]:
+        results: dict[str, str] = {}
+        for name, parameter in tool.parameters().items():
+            if parameter.kind in OUTPUT_KINDS and (path := getattr(tool, name)):
+                value = values.get(name.upper())
+                results |= deliver(parameter, path, value, self.displayName(), context)
+        return results
