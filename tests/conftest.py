@@ -13,3 +13,11 @@ def county(tmp_path_factory):
     folder = tmp_path_factory.mktemp("county")
     TOOLS["demo-data"](stands=1500, seed=1, output=folder).run()
     return folder
+
+
+@pytest.fixture
+def qgis(tmp_path_factory):
+    """A real QGIS with a clean profile that holds this checkout as its plugin."""
+    from real_qgis import Qgis
+
+    return Qgis(tmp_path_factory.mktemp("qgis"))
