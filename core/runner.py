@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError
-from .feedback import Event, Listener, listening, stage
+from .feedback import Event, Listener, listening, stage, using
+from .files import mapping
 from .files.staging import Outputs, split_layer
 from .report.blocks import Findings
 from .tools.declaration import INPUT_KINDS, OUTPUT_KINDS, Tool
@@ -40,7 +41,9 @@ def run(
             raise InputError("{option}: {file} does not exist.", option=flag, file=path)
 
     try:
-        with listening(hear), Outputs([*originals, *(p for _, p in inputs)], mark) as outputs:
+        protected = [*originals, *(path for _, path in inputs)]
+        with listening(hear), using(mapping.choices, {}), Outputs(protected, mark) as outputs:
+            tool = mapping.apply_mapping(tool)
             for name, parameter in tool.parameters().items():
                 if parameter.kind in OUTPUT_KINDS and getattr(tool, name):
                     outputs.reserve(getattr(tool, name), parameter.kind)
@@ -72,6 +75,8 @@ def _write_findings(
     def wanted(name: str, file: str) -> Path | None:
         return getattr(tool, name, None) or (findings.folder and findings.folder / file)
 
+    if path := getattr(tool, "save_mapping", None):
+        mapping.write_mapping(tool, outputs.draft(path))
     if path := wanted("summary", "summary.json"):
         text = json.dumps(summary, indent=2, ensure_ascii=False)
         outputs.draft(path).write_text(text + "\n", encoding="utf-8")

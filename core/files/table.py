@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +19,9 @@ from ..feedback import note
 from ..glossary import status_meanings
 from ..language import tr
 from ..tools.declaration import OFF, Options
+from ..tools.field_names import best_fits
+from ..tools.field_names import plain_name as plain_name
+from .mapping import remember
 from .sheets import to_numbers
 
 
@@ -37,12 +39,22 @@ class Geometry:
 
     @cached_property
     def shapes(self) -> Shapes:
-        return shapely.from_wkb(self.wkb.to_numpy(), on_invalid="fix")
+        """The shapes to calculate with. The audit mends invalid ones here, and never in `wkb`."""
+        return self.shapes_as_read()
+
+    def shapes_as_read(self) -> Shapes:
+        with np.errstate(invalid="ignore"):
+            return shapely.from_wkb(self.wkb.to_numpy(), on_invalid="fix")
+
+    def take(self, rows: Ints) -> Geometry:
+        part = Geometry(self.wkb.take(rows), self.crs, self.kind)
+        if "shapes" in vars(self):
+            vars(part)["shapes"] = self.shapes[rows]
+        return part
 
 
-def plain_name(name: str) -> str:
-    """Return a field name without the case, spaces and punctuation that spellings differ in."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+def is_text(column: pa.ChunkedArray) -> bool:
+    return column.type in (pa.string(), pa.large_string())
 
 
 class Table:
@@ -75,18 +87,18 @@ class Table:
 
     def take(self, rows: Ints) -> Table:
         """Return a new table of the given rows, with their status."""
-        other = copy.copy(self)
+        other = self.copy()
         other.columns = {field: column.take(rows) for field, column in self.columns.items()}
         if old := self.geometry:
-            other.geometry = Geometry(old.wkb.take(rows), old.crs, old.kind)
-        other._ours, other._flagged_now = set(self._ours), set(self._flagged_now)
+            other.geometry = old.take(rows)
         other._flags = {code: mask[rows] for code, mask in self._flags.items()}
         return other
 
     def copy(self) -> Table:
         """Return a table whose fields and status can change without touching this one's."""
-        other = self.take(np.arange(len(self)))
-        other.geometry = self.geometry
+        other = copy.copy(self)
+        other.columns, other._flags = dict(self.columns), dict(self._flags)
+        other._ours, other._flagged_now = set(self._ours), set(self._flagged_now)
         return other
 
     # Finding fields
@@ -106,20 +118,16 @@ class Table:
 
     def find(self, ranks: Sequence[str], flag: str = "") -> str | None:
         """Return the field with the best-ranked known name, or None. `|` joins names of a rank."""
-        for rank in ranks:
-            names = set(map(plain_name, rank.split("|")))
-            found = [field for field in self.columns if plain_name(field) in names]
-            if len(found) == 1:
-                return found[0]
-            if found:
-                raise InputError(
-                    "{table}: the fields {fields} fit equally well. Choose one ({option}), or "
-                    "rename the others.",
-                    table=self.name,
-                    fields=listing(found),
-                    option=flag or rank.split("|")[0],
-                )
-        return None
+        found = best_fits(self.columns, ranks)
+        if len(found) > 1:
+            raise InputError(
+                "{table}: the fields {fields} fit equally well. Choose one ({option}), or "
+                "rename the others.",
+                table=self.name,
+                fields=listing(found),
+                option=flag or found[0],
+            )
+        return found[0] if found else None
 
     def optional_field(self, options: Options, name: str) -> str | None:
         """Return the field for the option `name`: the user's choice, else a well-known name."""
@@ -132,6 +140,7 @@ class Table:
 
     def matched(self, options: Options, name: str, field: str) -> None:
         """Report the field that was found for an option that the user left out."""
+        remember(name, field)
         flag = options.parameters()[name].flag
         note("{table}: using '{field}' for {option}.", table=self.name, field=field, option=flag)
 

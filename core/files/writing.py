@@ -33,7 +33,7 @@ def write_table(
     driver, draft = TABLE_DRIVERS[file.suffix.lower()], outputs.draft(path)
     if driver == "CSV":
         if table.geometry:
-            wkt = shapely.to_wkt(table.geometry.shapes, rounding_precision=-1)
+            wkt = shapely.to_wkt(table.geometry.shapes_as_read(), rounding_precision=-1)
             columns[_free_name("WKT", columns)] = pa.chunked_array([pa.array(wkt, pa.string())])
         _write_csv(columns, draft)
         return

@@ -7,6 +7,8 @@ import unicodedata
 
 Parts = list[tuple[str, float]]
 LONGEST = 500  # characters; ten Latin names with their shares fill about 300
+# Text in GBK, UTF-8 or Windows-1251 that was read as Latin-1, or lost its letters altogether.
+GARBLED = re.compile("\ufffd|[À-ÿ][\x80-\x9f¡-ª¬-¯²-¹¼-¿]|[¡-ÿ]{4}|[0-9][?]+[0-9]")
 
 _NUMBER = r"([0-9]{1,3}(?:[.,][0-9]+)?)(?![0-9])"
 _WORD = r"[^\W\d_]+"
@@ -21,7 +23,7 @@ _BRACKETED_AGE = re.compile(r"\([0-9]+\)")
 
 def parse_formula(text: str) -> Parts | None:
     """Return the main storey's species and amounts, or None if any of the text makes no sense."""
-    if len(text) > LONGEST:
+    if len(text) > LONGEST or GARBLED.search(text):
         return None
     text = " ".join(unicodedata.normalize("NFKC", text).replace("−", "-").split())
     pieces = re.split("[/;]+", text)

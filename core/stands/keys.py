@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from ..arrays import Ints
 from ..errors import InputError, listing
 from ..feedback import note, warn
+from ..files.mapping import remember
 from ..files.table import Table
 from ..tools.stands import StandKey
 
@@ -84,6 +85,7 @@ def match_keys(stands: Table, other: Table, options: StandKey) -> tuple[Ints, In
             table=other.name,
             stands=stands.name,
         )
+    remember("key", ours)
     note("{table} is joined by: {fields}.", table=other.name, fields=listing(theirs))
     sides = (stands, ours), (other, theirs)
     left, right = key_numbers(*sides)

@@ -12,9 +12,11 @@ from scipy import sparse
 from ..arrays import Bools, Floats, Ints
 from ..errors import InputError, listing
 from ..feedback import note
+from ..files.mapping import remember
 from ..files.reading import read_table
 from ..files.sheets import MISSING
 from ..files.table import Table, plain_name
+from ..tools.declaration import OFF
 from ..tools.stands import CompositionFields
 from .formulas import parse_formula
 from .keys import match_keys
@@ -63,18 +65,25 @@ def unit_of(totals: Floats) -> str:
 
 def read_amounts(table: Table, options: CompositionFields) -> Amounts | None:
     """Read the layout that the options name, else the first that the table's fields suggest."""
+    pairs = options.species_codes or options.species_shares
+    text = options.composition and options.composition.lower() != OFF
+    if sum(map(bool, (options.species_columns, pairs, options.composition_table, text))) > 1:
+        raise InputError(
+            "Composition is named in two ways. Give only one of --composition, --species-columns, "
+            "--species-codes and --composition-table, counting those of a --mapping."
+        )
     if options.species_columns:
         return _from_columns(table, [table.named(name) for name in options.species_columns])
-    if options.species_codes or options.species_shares:
+    if pairs:
         return _from_pairs(table, *_named_pairs(table, options))
     if options.composition_table:
         child = read_table(options.composition_table, getattr(options, "encoding", None))
         return _from_rows(table, child, options)
-    if options.composition or not options.leading_species:
-        if options.composition and (field := table.optional_field(options, "composition")):
-            return _from_text(table, field, options)
-        if found := _unasked(table, options):
-            return found
+    if text:
+        return _from_text(table, table.field(options, "composition"), options)
+    leading = options.leading_species and options.leading_species.lower() != OFF
+    if not leading and (found := _unasked(table, options)):
+        return found
     field = table.optional_field(options, "leading_species")
     return _from_leading(table, field) if field else None
 
@@ -88,6 +97,8 @@ def _unasked(table: Table, options: CompositionFields) -> Amounts | None:
             codes=listing(codes),
             shares=listing(shares),
         )
+        remember("species_codes", codes)
+        remember("species_shares", shares)
         return _from_pairs(table, codes, shares)
     field = table.optional_field(options, "composition")
     if field and table.trimmed(field).null_count < len(table):
@@ -210,13 +221,14 @@ def _from_text(table: Table, field: str, options: CompositionFields) -> Amounts:
             (number, names.setdefault(name, len(names)), amount * scale)
             for name, amount in parts or [("", -1)]
         ]
-    if texts and not any(formulas):
+    failed = np.array([not parts for parts in formulas] + [False])[places]
+    if failed.sum() > (places >= 0).sum() / 2:
         raise InputError(
             "{table}, field '{field}': '{value}' is not a composition such as 6杉3马1阔 or "
             "SB 60PJ 40. Name another field with --composition, or check --encoding.",
             table=table.name,
             field=field,
-            value=texts[0],
+            value=texts[places[failed.argmax()]][:80],
         )
     rows, columns, amounts = np.array(entries).reshape(-1, 3).T
     shape = len(texts) + 1, len(names)  # the last row is that of the empty cells

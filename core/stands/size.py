@@ -6,53 +6,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 from ..errors import InputError, listing
 from ..feedback import note, warn
-from ..files.table import Table, plain_name
+from ..files.table import Table
+from ..language import tr
 from ..tools.declaration import OFF
+from ..tools.field_names import (
+    CENTIMETRES,
+    DBH_NAMES,
+    DOMINANT_HEIGHT_NAMES,
+    METRES,
+    SIZE_PAIRS,
+    plain_name,
+)
 from ..tools.stands import SizeFields
-from .units import CENTIMETRES, METRES, TALLEST_M, THICKEST_CM, UNIT_WORDS, Measure, find_units
+from .units import TALLEST_M, THICKEST_CM, Measure, find_units
 
-
-def _ranks(names: str, *units: str) -> list[str]:
-    """Return ranks of field names, in which a name may be followed by a unit."""
-    endings = ["", *(word for unit in units for word in UNIT_WORDS[unit])]
-    return [
-        "|".join(name + ending for name in rank.split("|") for ending in endings)
-        for rank in names.split()
-    ]
-
-
-_DBH = {
-    "arithmetic": _ranks(
-        "mean_dbh|dbh_mean|avg_dbh|average_dbh mean_diameter|average_diameter "
-        "average_diameter_at_breast_height dbh diameter diámetro_medio dap d_mean",
-        *CENTIMETRES,
-    ),
-    # The mean diameter of Chinese and Russian inventories is that of the mean basal area.
-    "quadratic": _ranks(
-        "qmd|quadratic_mean_dbh|quadratic_mean_diameter dg|dq quad_diam_125 quad_diam "
-        "平均胸径 胸径 pingjun_xj pjxj средний_диаметр диаметр",
-        *CENTIMETRES,
-    ),
-    "dominant": _ranks(
-        "dom_dbh|dominant_dbh|dbh_dom|dominant_diameter ddom d100 优势木胸径 优势胸径 "
-        "diámetro_dominante",
-        *CENTIMETRES,
-    ),
-}
-_MEAN_HEIGHT = _ranks(
-    "mean_height|height_mean|mean_h|h_mean|avg_height|average_height average_tree_height "
-    "height|stand_height 平均树高 平均高 树高 pingjun_sg pjsg средняя_высота высота altura_media "
-    "altura proj_height_1 proj_heigh est_height_spp1 lorey_h|lorey_height hg ht h",
-    *METRES,
-)
-_DOMINANT_HEIGHT = _ranks(
-    "dom_h|dom_height|dominant_height|h_dom|top_height h100 ho|h0 优势木高 优势高 优势木平均高 "
-    "верхняя_высота altura_dominante",
-    *METRES,
-)
 _NO_VALUE_CODES = (999, 999.9, 9999, 99999)
 
 
@@ -67,6 +37,7 @@ class StandSize:
     basal_area: Floats  # m² a hectare
     age: Floats  # years
     volume: Floats  # m³ a hectare
+    placeholders: Bools  # where DBH or height is 0 or a code for no value
     fields: dict[str, str]  # the field behind each of the above that the table has
     units: dict[str, str]  # of `dbh` and `height` in the table
 
@@ -91,9 +62,7 @@ def read_size(table: Table, options: SizeFields, *, required: bool = True) -> St
             table=table.name,
             fields=listing(table.columns, most=40),
         )
-    values = {name: _positive(table, field) for name, field in found.items()}
-    for name in ("dbh", "height"):
-        values[name][np.isin(values[name], _NO_VALUE_CODES)] = np.nan
+    values, placeholders = _read_values(table, found)
     stocking_dbh = quadratic_dbh(values["basal_area"], values["stems"])
     if derived:
         note(
@@ -107,8 +76,9 @@ def read_size(table: Table, options: SizeFields, *, required: bool = True) -> St
         dbh = Measure("DBH", stocking_dbh, "cm")
     height = Measure(fields.get("height", ""), values["height"], options.height_unit)
     dbh_unit, height_unit = find_units(table.name, dbh, height, age=values["age"])
-    _tell_units(table, dbh, dbh_unit, "cm")
-    _tell_units(table, height, height_unit, "m")
+    for measure, unit, standard in ((dbh, dbh_unit, "cm"), (height, height_unit, "m")):
+        if unit != standard and measure.unit == "auto":
+            warn("{problem}", problem=conversion_text(table, measure.field, unit, standard))
     dbh_cm, height_m = _scaled(dbh, CENTIMETRES[dbh_unit]), _scaled(height, METRES[height_unit])
     _refuse_acres(table, fields, stocking_dbh / dbh.values, height_unit)
     _screen(table, dbh_cm, height_m)
@@ -122,7 +92,16 @@ def read_size(table: Table, options: SizeFields, *, required: bool = True) -> St
         basal_area = np.where(np.isnan(basal_area), stems * tree_m2, basal_area)
     units = {"dbh": dbh_unit, "height": height_unit}
     return StandSize(
-        dbh_cm, height_m, kind, stems, basal_area, values["age"], values["volume"], fields, units
+        dbh_cm,
+        height_m,
+        kind,
+        stems,
+        basal_area,
+        values["age"],
+        values["volume"],
+        placeholders,
+        fields,
+        units,
     )
 
 
@@ -133,7 +112,9 @@ def _choose_pair(
     dbh, height = table.optional_field(options, "dbh"), table.optional_field(options, "height")
     families = [False, True]  # whether the pair is of dominant trees
     if dbh or height:
-        dominant = _is_in(dbh, _DBH["dominant"]) if dbh else _is_in(height, _DOMINANT_HEIGHT)
+        dominant = (
+            _is_in(dbh, DBH_NAMES["dominant"]) if dbh else _is_in(height, DOMINANT_HEIGHT_NAMES)
+        )
         families = [dominant or options.dbh_kind == "dominant"]
 
     def match(name: str, chosen: str | None, ranks: list[str]) -> str | None:
@@ -142,8 +123,7 @@ def _choose_pair(
 
     pairs = []
     for dominant in families:
-        dbh_names = _DBH["dominant"] if dominant else _DBH["arithmetic"] + _DBH["quadratic"]
-        heights = _DOMINANT_HEIGHT if dominant else _MEAN_HEIGHT
+        dbh_names, heights = SIZE_PAIRS[dominant]
         pairs.append((match("dbh", dbh, dbh_names), match("height", height, heights), dominant))
         if all(pairs[-1][:2]):
             break
@@ -157,7 +137,7 @@ def _choose_pair(
             table.matched(options, name, field)
     if dominant:
         return found_dbh, found_height, "dominant"
-    quadratic = not found_dbh or _is_in(found_dbh, _DBH["quadratic"])
+    quadratic = not found_dbh or _is_in(found_dbh, DBH_NAMES["quadratic"])
     return found_dbh, found_height, "quadratic" if quadratic else "arithmetic"
 
 
@@ -165,11 +145,17 @@ def _is_in(field: str | None, ranks: list[str]) -> bool:
     return plain_name(field or "") in map(plain_name, "|".join(ranks).split("|"))
 
 
-def _positive(table: Table, field: str | None) -> Floats:
-    """Return a field's values. Inventories write 0, -1 or -9999 where nothing was measured."""
-    values = table.numbers(field) if field else np.full(len(table), np.nan)
-    values[values <= 0] = np.nan
-    return values
+def _read_values(table: Table, fields: dict[str, str | None]) -> tuple[dict[str, Floats], Bools]:
+    """Read the fields. Inventories write 0, -1 or 9999 where nothing was measured."""
+    values, placeholders = {}, np.zeros(len(table), bool)
+    for name, field in fields.items():
+        values[name] = table.numbers(field) if field else np.full(len(table), np.nan)
+        unmeasured = values[name] <= 0
+        if name in ("dbh", "height"):
+            unmeasured |= np.isin(values[name], _NO_VALUE_CODES)
+            placeholders |= unmeasured
+        values[name][unmeasured] = np.nan
+    return values, placeholders
 
 
 def _scaled(measure: Measure, factor: float) -> Floats:
@@ -177,16 +163,23 @@ def _scaled(measure: Measure, factor: float) -> Floats:
     return measure.values / (1 / factor)
 
 
-def _tell_units(table: Table, measure: Measure, unit: str, standard: str) -> None:
-    if unit != standard and measure.unit == "auto":
-        warn(
-            "{table}, field '{field}' is read as {unit} and converted to {standard}; the field "
-            "itself is not changed. If its unit is another, give --dbh-unit and --height-unit.",
-            table=table.name,
-            field=measure.field,
-            unit=unit,
-            standard=standard,
-        )
+def conversion_text(table: Table, field: str, unit: str, standard: str) -> str:
+    names = {
+        "m": tr("metres"),
+        "dm": tr("decimetres"),
+        "cm": tr("centimetres"),
+        "mm": tr("millimetres"),
+        "in": tr("inches"),
+        "ft": tr("feet"),
+    }
+    return tr(
+        "{table}, field '{field}' is read as {unit} and converted to {standard}; the field itself "
+        "is not changed. If its unit is another, give --dbh-unit and --height-unit.",
+        table=table.name,
+        field=field,
+        unit=names[unit],
+        standard=names[standard],
+    )
 
 
 def _refuse_acres(table: Table, fields: dict[str, str], ratio: Floats, height_unit: str) -> None:

@@ -10,17 +10,8 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError
 from ..feedback import warn
+from ..tools.field_names import CENTIMETRES, METRES, UNIT_WORDS
 
-CENTIMETRES = {"cm": 1.0, "mm": 0.1, "in": 2.54}
-METRES = {"m": 1.0, "dm": 0.1, "cm": 0.01, "ft": 0.3048}
-UNIT_WORDS = {
-    "m": ("m", "м", "米"),
-    "dm": ("dm", "дм", "分米"),
-    "cm": ("cm", "см", "厘米"),
-    "mm": ("mm", "мм", "毫米"),
-    "in": ("inch", "inches"),
-    "ft": ("ft", "feet"),
-}
 TALLEST_M, THICKEST_CM, BREAST_HEIGHT_M = 100.0, 500.0, 1.3
 # Limits on a table's medians. Slenderness is metres of height for each centimetre of DBH.
 _USUAL_HEIGHT_M, _GREATEST_HEIGHT_M, _GREATEST_DBH_CM = 45.0, 70.0, 120.0

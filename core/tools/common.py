@@ -31,6 +31,20 @@ class Analysis(Tool):
         "Encoding of CSV files and shapefiles, such as gbk or cp1252. Left out, it is detected.",
         advanced=True,
     )
+    mapping: Path | None = option(
+        "file",
+        "Field mapping",
+        "A saved mapping. It fills the field options that are left out.",
+        extension="json",
+        advanced=True,
+    )
+    save_mapping: Path | None = option(
+        "file_out",
+        "Saved field mapping",
+        "The fields that this run used, for any tool to use again as its mapping.",
+        extension="json",
+        advanced=True,
+    )
     summary: Path | None = option(
         "file_out", "Summary", "The run's figures as JSON, for scripts.", extension="json"
     )

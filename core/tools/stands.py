@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .common import Analysis, TableOutput
 from .declaration import Options, option
 
 
@@ -29,6 +30,7 @@ class StandKey(Options):
         "texts",
         "Key fields of the joined table",
         "The key fields' names in the attribute or composition table, where they differ.",
+        parent="attributes",
         advanced=True,
     )
 
@@ -137,6 +139,7 @@ class SizeFields(Options):
         "With auto, the field's name decides; an unknown name is an arithmetic mean.",
         "auto",
         choices=("auto", "arithmetic", "quadratic", "dominant"),
+        parent="stands",
         advanced=True,
     )
     dbh_unit: str = option(
@@ -145,6 +148,7 @@ class SizeFields(Options):
         "With auto, the field's name and values decide.",
         "auto",
         choices=("auto", "cm", "mm", "in"),
+        parent="stands",
         advanced=True,
     )
     height_unit: str = option(
@@ -153,6 +157,7 @@ class SizeFields(Options):
         "With auto, the field's name and values decide.",
         "auto",
         choices=("auto", "m", "dm", "cm", "ft"),
+        parent="stands",
         advanced=True,
     )
     stems: str | None = _field(
@@ -194,3 +199,23 @@ class SiteCodes(Options):
         "slope_position), class and codes (parted by |).",
         advanced=True,
     )
+
+
+@dataclass(frozen=True)
+class StandChecks(CompositionFields, SizeFields, SiteCodes):
+    """Everything that the audit reads."""
+
+
+@dataclass(frozen=True)
+class CheckStands(StandsInput, StandChecks, TableOutput, Analysis):
+    """Audit a stand layer before any modelling.
+
+    Looks for garbled text, a wrong CRS, invalid shapes, duplicate keys, composition that does not
+    add up, zeros that mean missing, heights in decimetres and DBH in millimetres. The output is
+    every stand with its problems in `status`; the report also says how each field was read.
+    """
+
+    name = "check-stands"
+    title = "Check stands"
+    group = "Prepare"
+    tags = ("audit", "validate", "inventory", "composition", "units")

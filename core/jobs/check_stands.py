@@ -1,0 +1,54 @@
+"""Audits a stand layer and writes it out with each stand's problems."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..files.staging import Outputs
+from ..files.writing import write_table
+from ..language import tr
+from ..legends import Legend, Swatch
+from ..report.blocks import Findings, Section
+from ..report.layers import class_grid, layer_map
+from ..stands.audit import Audit, audit_stands, findings
+from ..stands.reading import read_stands
+from ..tools.stands import CheckStands
+
+
+def run(tool: CheckStands, outputs: Outputs) -> Findings:
+    stands = read_stands(tool, tool.encoding)
+    audit = audit_stands(stands, tool)
+    _put_problems(audit)
+    legend = Legend(
+        "problem_level",
+        tr("Problems"),
+        (
+            Swatch(0, tr("None"), "#b8d8ba"),
+            Swatch(1, tr("Repaired"), "#f2c14e"),
+            Swatch(2, tr("To look at"), "#b2182b"),
+        ),
+        tr("Not checked"),
+    )
+    write_table(stands, tool.output, outputs, [legend])
+    found = findings(audit)
+
+    def sections() -> list[Section]:
+        if any(problem.code == "bad_crs" for problem in audit.problems):
+            return [*found.sections()]  # neither a map nor hectares would be true
+        where = layer_map(stands, legend, tr("Stands with problems."))
+        section = Section(tr("Where the problems are"), [*where, class_grid(stands, legend)])
+        return [*found.sections(), section]
+
+    return Findings({**found.summary, "status": stands.status_counts()}, sections)
+
+
+def _put_problems(audit: Audit) -> None:
+    stands = audit.stands
+    level = np.zeros(len(stands))
+    for problem in audit.problems:
+        stands.flag(problem.code, problem.rows)
+        level[problem.rows] = np.maximum(level[problem.rows], 1 if problem.repaired else 2)
+    stands.put("problem_level", level, whole=True)
+    if audit.size:
+        stands.put("checked_dbh", audit.size.dbh)
+        stands.put("checked_height", audit.size.height)
