@@ -14,7 +14,12 @@ from ..core.glossary import RESOURCES
 from ..core.language import tr
 
 CONSTRAINTS = RESOURCES.parent / "constraints.txt"
+LAUNCHER = Path(__file__).with_name("launcher.py")
 CHOSEN_PYTHON = "silvasite/python"  # the key of a setting
+_QGIS_VARIABLES = (
+    *("PYTHON", "__PYVENV_LAUNCHER__", "LD_LIBRARY_PATH", "DYLD_", "MPLBACKEND"),
+    *("PROJ_", "GDAL_", "GEOTIFF_", "OGR_", "CPL_", "QT_"),
+)
 
 
 def home() -> Path:
@@ -35,11 +40,18 @@ def python_in(path: Path) -> Path:
     return next((place for place in places if place.is_file()), path)
 
 
+def installed_python() -> Path | None:
+    name = pointer().read_text(encoding="utf-8") if pointer().is_file() else ""
+    return python_in(home() / name) if name else None
+
+
 def worker_python() -> Path:
     """Return `SILVASITE_PYTHON`, else the user's choice, else the environment that we made."""
-    chosen = os.environ.get("SILVASITE_PYTHON") or QgsSettings().value(CHOSEN_PYTHON, "")
-    if not chosen and pointer().is_file():
-        chosen = home() / pointer().read_text(encoding="utf-8")
+    chosen = (
+        os.environ.get("SILVASITE_PYTHON")
+        or QgsSettings().value(CHOSEN_PYTHON, "")
+        or installed_python()
+    )
     if not chosen:
         raise InputError(
             "Silvasite's libraries are not installed yet, or are those of another version. "
@@ -50,6 +62,25 @@ def worker_python() -> Path:
     if not python.is_file():
         raise unusable(python, tr("there is no such program"))
     return python
+
+
+def variables(python: Path) -> dict[str, str]:
+    """Return the variables for `python`: none that would point a library at QGIS's copy of it."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.upper().startswith(_QGIS_VARIABLES)
+    }
+    if sys.platform == "win32":
+        folders = [Path(os.environ["SYSTEMROOT"], "System32")]
+        settings = python.parent.parent / "pyvenv.cfg"
+        base = settings.read_text(encoding="utf-8") if settings.is_file() else str(python)
+        # OSGeo4W keeps its Python's sqlite, OpenSSL and zlib among QGIS's own libraries.
+        if f"apps\\{Path(sys.base_prefix).name}".lower() in base.lower():
+            folders.append(Path(sys.base_prefix).parents[1] / "bin")
+            kept["SILVASITE_DLL_FOLDER"] = str(folders[-1])
+        kept["PATH"] = os.pathsep.join(map(str, folders))
+    return kept
 
 
 def unusable(python: Path, cause: str) -> InputError:

@@ -1,4 +1,4 @@
-"""Starts the worker: `python -I launcher.py`.
+"""Starts the worker: `python -I launcher.py`; with `check`, only loads every library.
 
 It loads the plugin's folder, whatever its name, as the package `silvasite`. The worker's
 environment thus holds only libraries, and the plugin and its core cannot drift apart.
@@ -7,11 +7,35 @@ environment thus holds only libraries, and the plugin and its core cannot drift 
 import importlib
 import importlib.machinery
 import importlib.util
+import json
+import os
 import sys
 from pathlib import Path
 
-if __name__ == "__main__":
+OLDEST_PYTHON = (3, 11)
+LIBRARIES = (
+    "sqlite3 ssl charset_normalizer jinja2 matplotlib.figure msgspec numpy pandas pyarrow pyogrio "
+    "pyproj python_calamine rasterio scipy.stats shapely sklearn threadpoolctl xgboost"
+)
+
+
+def main() -> int:
+    if sys.version_info < OLDEST_PYTHON:
+        print(
+            json.dumps({"kind": "missing", "text": "Python {}.{} < 3.11".format(*sys.version_info)})
+        )
+        return 1
+    if sys.platform == "win32" and "SILVASITE_DLL_FOLDER" in os.environ:
+        os.add_dll_directory(os.environ["SILVASITE_DLL_FOLDER"])
+    if sys.argv[1:] == ["check"]:
+        for library in LIBRARIES.split():
+            importlib.import_module(library)
+        return 0
     spec = importlib.machinery.ModuleSpec("silvasite", None, is_package=True)
     spec.submodule_search_locations = [str(Path(__file__).resolve().parents[1])]
     sys.modules["silvasite"] = importlib.util.module_from_spec(spec)
-    sys.exit(importlib.import_module("silvasite.core.worker").main())
+    return importlib.import_module("silvasite.core.worker").main()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

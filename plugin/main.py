@@ -20,8 +20,13 @@ class SilvasitePlugin:
             QgsApplication.processingRegistry().addProvider(self._provider)
 
     def initGui(self) -> None:
+        from .menu import Menu
+
         self.initProcessing()
+        self._menu = Menu(self._iface)
 
     def unload(self) -> None:
+        if hasattr(self, "_menu"):
+            self._menu.remove()
         QgsApplication.processingRegistry().removeProvider("silvasite")
         self._provider = None

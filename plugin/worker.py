@@ -6,7 +6,6 @@ import json
 import secrets
 import shutil
 from collections.abc import Sequence
-from pathlib import Path
 
 from qgis.core import QgsProcessingFeedback
 
@@ -16,8 +15,6 @@ from ..core.language import language, terms
 from ..core.protocol import Reply, Request, as_line
 from ..core.tools.declaration import OUTPUT_KINDS, Tool
 from . import environment, processes
-
-LAUNCHER = Path(__file__).with_name("launcher.py")
 
 
 def run_in_worker(
@@ -46,8 +43,8 @@ def run_in_worker(
 
     try:
         status, errors = processes.run(
-            [python, "-I", LAUNCHER],
-            processes.clean_environment(),
+            [python, "-I", environment.LAUNCHER],
+            environment.variables(python),
             cancelled,
             hear,
             as_line(request),

@@ -92,6 +92,11 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
                     if not self.outputDefinition(held.name.upper()):
                         self.addOutput(held_definition(held))
 
+    def createCustomParametersWidget(self, parent: Any = None) -> Any:
+        from .dialog import Dialog
+
+        return Dialog(self.create(), parent=parent)
+
     def checkParameterValues(
         self, values: dict[str, Any], context: QgsProcessingContext
     ) -> tuple[bool, str]:

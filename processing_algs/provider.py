@@ -9,7 +9,9 @@ from ..core.files.staging import TABLE_DRIVERS
 from ..core.glossary import version
 from ..core.tools import TOOLS
 from ..plugin.speech import follow_qgis
+from ..plugin.tools import InstallDependencies
 from .algorithm import ICONS, ToolAlgorithm
+from .install import InstallAlgorithm
 
 _TABLE_FORMATS = [suffix.lstrip(".") for suffix in TABLE_DRIVERS]
 
@@ -34,6 +36,7 @@ class Provider(QgsProcessingProvider):
         follow_qgis()
         for tool in TOOLS.values():
             self.addAlgorithm(ToolAlgorithm(tool))
+        self.addAlgorithm(InstallAlgorithm(InstallDependencies))
 
     def supportsNonFileBasedOutput(self) -> bool:
         return False

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .common import Seeded
-from .declaration import Tool, option
+from .declaration import Held, Tool, option
 
 
 @dataclass(frozen=True)
@@ -45,4 +45,10 @@ class DemoData(Seeded, Tool):
         "Output folder",
         "Receives stands.gpkg, trees.csv, climate/, dem.tif and truth/.",
         required=True,
+        holds=(
+            Held("stands", "layer", "Stands (synthetic)", "stands.gpkg"),
+            Held("trees", "layer", "Trees (synthetic)", "trees.csv"),
+            Held("dem", "raster", "DEM (synthetic)", "dem.tif"),
+            Held("climate", "folder", "Climate (synthetic)", "climate"),
+        ),
     )

@@ -1,0 +1,35 @@
+"""The algorithm that sets up the worker's environment."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from qgis.core import QgsProcessingContext, QgsProcessingFeedback
+
+from ..core.errors import InputError
+from ..core.language import tr
+from ..plugin.environment import home
+from ..plugin.install import install
+from .algorithm import ToolAlgorithm
+
+
+class InstallAlgorithm(ToolAlgorithm):
+    needs_worker = False
+
+    def work(
+        self, tool: Any, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> None:
+        try:
+            python = install(tool, feedback)
+        except OSError as error:
+            raise InputError(
+                "The installation in {folder} failed: {cause}. Check that you may write and run "
+                "programs there, and that the disk is not full.",
+                folder=home(),
+                cause=error,
+            ) from error
+        feedback.setProgress(100)
+        feedback.pushInfo(tr("Silvasite is ready. It calculates with {python}.", python=python))
+        if os.environ.get("SILVASITE_PYTHON"):
+            feedback.pushWarning(tr("While SILVASITE_PYTHON is set, its Python is used instead."))
