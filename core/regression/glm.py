@@ -1,4 +1,4 @@
-"""Generalised linear models of death (Fiorentin et al. 2020)."""
+"""Generalised linear models of death."""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ _MOST_STEPS = 100
 _TOLERANCE = 1e-12  # of the Newton decrement: the last step is a millionth of a standard error
 # Gelman, Jakulin, Pittau and Su (2008) scale their weak prior by 2.5 for a yes-or-no column and
 # for two standard deviations of any other. Ours is normal, which keeps the fit concave.
-_PRIOR_SD = 2.5
+PRIOR_SD = 2.5
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def restrained_logit(design: Design, columns: Ints) -> tuple[Optimum, Floats]:
         separating[column] = two_valued[column] and _one_sided(high, likelihood)
     unit = np.where(two_valued, span, 2.0)
     while True:
-        precision[separating] = (unit[separating] / _PRIOR_SD) ** 2
+        precision[separating] = (unit[separating] / PRIOR_SD) ** 2
         optimum = maximise(design, likelihood, columns, precision)
         # At a true maximum the last step is nil. Under separation the likelihood flattens
         # while each step still moves some trees' eta by about 1.

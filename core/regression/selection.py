@@ -38,7 +38,7 @@ class Search:
         return terms, steps
 
     def backward(self) -> Chosen:
-        """Drop the least significant term until all are significant (Adame et al. 2010)."""
+        """Drop the least significant term until all are significant."""
         from scipy.special import chdtrc
 
         terms = self.terms
