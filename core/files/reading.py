@@ -5,12 +5,16 @@ from __future__ import annotations
 import warnings
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from ..errors import InputError
+from ..feedback import note
 from . import sheets
 from .staging import split_layer
-from .table import Geometry, Table
+from .table import Geometry, Table, free_name
+
+_UNDECLARED_CODE_PAGES = (0, 0x57)  # byte 29 of a .dbf: none, or "the writer's own"
 
 
 def read_table(path: Path, encoding: str | None = None) -> Table:
@@ -18,68 +22,109 @@ def read_table(path: Path, encoding: str | None = None) -> Table:
     file, layer = split_layer(path)
     suffix = file.suffix.lower()
     if suffix in sheets.TEXT_SUFFIXES:
-        table = Table(_by_name(sheets.read_text(file, encoding)), file.name)
+        table = _table(sheets.read_text(file, encoding), file)
     elif suffix in sheets.WORKBOOK_SUFFIXES:
-        table = Table(_by_name(sheets.read_workbook(file, layer)), file.name)
+        table = _table(sheets.read_workbook(file, layer), file)
+    elif suffix == ".parquet":
+        from .parquet import read_parquet
+
+        data, geometry = read_parquet(file)
+        table = _table(data, file, geometry)
     else:
-        table = _read_layer(file, layer, encoding)
+        with warnings.catch_warnings(action="ignore"):  # GDAL's remarks on files that it can read
+            table = _read_layer(file, layer, encoding)
     if not len(table):
         raise InputError("{file} is empty: it has no rows.", file=table.name)
     return table
 
 
-def _by_name(table: pa.Table) -> dict[str, pa.ChunkedArray]:
-    return dict(zip(table.column_names, table.columns, strict=True))
+def _table(
+    data: pa.Table, file: Path, geometry: Geometry | None = None, id_field: str | None = None
+) -> Table:
+    columns: dict[str, pa.ChunkedArray] = {}
+    details = {}
+    for field, column in zip(data.schema, data.columns, strict=True):
+        name = free_name(field.name, columns)
+        if name != field.name:
+            note(
+                "{table} has two fields named '{field}'; the second is kept as '{kept}'.",
+                table=file.name,
+                field=field.name,
+                kept=name,
+            )
+        columns[name], details[name] = column, field.metadata
+    table = Table(columns, file.name, geometry, id_field)
+    table.details = details
+    return table
 
 
 def _read_layer(file: Path, layer: str | None, encoding: str | None) -> Table:
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
-    is_shapefile = file.suffix.lower() in (".shp", ".dbf")
-    encoding = (encoding or _shapefile_encoding(file)) if is_shapefile else None
+    if file.suffix.lower() in (".shp", ".dbf"):
+        encoding = encoding or _shapefile_encoding(file)
+    elif file.suffix.lower() != ".zip":
+        encoding = None
     try:
         names = [str(name) for name, _ in pyogrio.list_layers(file) if name != "layer_styles"]
         layer = sheets.choose_layer(file, names, layer)
-        has_ids = file.suffix.lower() == ".gpkg"
-        meta, data = pyogrio.read_arrow(file, layer, encoding=encoding, return_fids=has_ids)
+        meta, data = pyogrio.read_arrow(
+            file, layer, encoding=encoding, return_fids=True, datetime_as_string=True
+        )
+        data = _with_codes(data)
         data.validate(full=True)
     except (UnicodeError, pa.ArrowInvalid) as error:
         raise InputError(
-            "The text in {file} is not in the encoding that the file declares. Give the right one "
-            "with --encoding (gbk, say).",
+            "The text in {file} is not in the encoding that the file declares, or a field name is "
+            "cut within a character. Give the right one with --encoding (gbk, say), or save the "
+            "layer as a GeoPackage.",
             file=file.name,
         ) from error
     except (DataSourceError, DataLayerError) as error:
         raise InputError("{file} cannot be read: {cause}", file=file.name, cause=error) from error
 
-    columns, geometry = _by_name(data), None
+    geometry = None
     if kind := meta["geometry_type"]:
-        wkb = columns.pop(meta["geometry_name"] or "wkb_geometry")
-        geometry = Geometry(wkb.cast(pa.binary()), meta["crs"], kind)
-        if _has_curves(geometry.wkb):
-            with warnings.catch_warnings(action="ignore"):
-                straight = pyogrio.raw.read(file, layer=layer, columns=[])[2]
-            geometry = Geometry(pa.chunked_array([pa.array(straight, pa.binary())]), meta["crs"])
-    id_field = data.column_names[0] if has_ids else None
-    return Table(columns, file.name, geometry, id_field)
+        last = data.num_columns - 1
+        geometry = Geometry(data.column(last).cast(pa.binary()), meta["crs"], kind)
+        data = data.remove_column(last)
+        if any((code & 0xFFFF) % 1000 > 7 for code in geometry.type_codes()):
+            # GEOS knows no arcs, which geodatabases hold, but GDAL can turn them into segments.
+            straight = pa.array(pyogrio.raw.read(file, layer=layer, columns=[])[2], pa.binary())
+            geometry = Geometry(geometry.wkb, meta["crs"], straight=pa.chunked_array([straight]))
+    if _has_own_ids(data, file):
+        return _table(data, file, geometry, data.column_names[0])
+    return _table(data.remove_column(0), file, geometry)
 
 
-def _has_curves(wkb: pa.ChunkedArray) -> bool:
-    """Say whether any shape is of a WKB type above 7: the arcs of geodatabases, unknown to GEOS."""
-    import pyarrow.compute as pc
+def _has_own_ids(data: pa.Table, file: Path) -> bool:
+    """Say whether the first column holds the user's ids, not GDAL's count or a field's copy."""
+    if data.column_names[0] in data.column_names[1:]:
+        return False
+    counted = np.array_equal(data.column(0).to_numpy(), np.arange(len(data)))
+    named = data.column_names[0] != "OGC_FID"
+    return named or (file.suffix.lower() in (".geojson", ".json") and not counted)
 
-    headers = filter(None, pc.unique(pc.binary_slice(wkb, 0, 5)).to_pylist())
-    types = [int.from_bytes(head[1:], "little" if head[0] else "big") for head in headers]
-    return any((code & 0xFFFF) % 1000 > 7 for code in types)
+
+def _with_codes(data: pa.Table) -> pa.Table:
+    """Undo GDAL's swap of a coded field's values for labels, which loses the unlisted ones."""
+    for place, field in enumerate(data.schema):
+        if pa.types.is_dictionary(field.type):
+            codes = [chunk.indices for chunk in data.column(place).chunks]
+            kind = field.type.index_type
+            data = data.set_column(place, field.with_type(kind), pa.chunked_array(codes, kind))
+    return data
 
 
 def _shapefile_encoding(file: Path) -> str | None:
-    """Return the encoding of a shapefile that has no `.cpg` to declare it."""
+    """Return the encoding of a shapefile that does not declare one."""
     sidecars = {p.suffix.lower(): p for p in file.parent.iterdir() if p.stem == file.stem}
     if ".cpg" in sidecars or ".dbf" not in sidecars:
         return None
     data = sidecars[".dbf"].read_bytes()
+    if len(data) < 32 or data[29] not in _UNDECLARED_CODE_PAGES:
+        return None
     start = int.from_bytes(data[8:10], "little")
     names = [data[at : at + 11].split(b"\0")[0] for at in range(32, start - 1, 32)]
     words = dict.fromkeys(names + data[start:].rstrip(b"\x1a").split())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import gzip
 import io
+import re
 from collections import Counter
 from itertools import islice
 from pathlib import Path
@@ -15,12 +16,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..errors import InputError, listing
+from ..feedback import note
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".gz")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252", "cp1251", "cp1250"]
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "<null>", "none", "-", "--", "—", "–", "."]
 FORMULA_START = r"[=+@\t\r-]"
+_GUARD = f"^'('*{FORMULA_START})"  # what we write in front of text that starts like a formula
 _NUMBER = r"^[-+]?(\d+{point}?\d*|{point}\d+)([eE][-+]?\d+)?$"
 _CODE = r"^(0\d+|\d{16,})$"  # leading zeros, or more digits than a float holds
 
@@ -31,6 +34,12 @@ def detect_encoding(data: bytes, path: Path) -> str:
         raise InputError(
             "The text encoding of {file} is unknown. Save it as UTF-8, or give --encoding.",
             file=path.name,
+        )
+    if not match.encoding.startswith("utf"):
+        note(
+            "{file} is read as {encoding}. If its letters come out wrong, give --encoding.",
+            file=path.name,
+            encoding=match.encoding,
         )
     return match.encoding
 
@@ -97,6 +106,13 @@ def to_numbers(cells: pa.ChunkedArray, decimal: str = ".") -> tuple[pa.ChunkedAr
     return numbers.cast(pa.float64()), others[0].as_py() if len(others) else None
 
 
+def grouped_digits(cells: pa.ChunkedArray) -> str | None:
+    """Return a cell such as 1.234, if no other shows whether its point marks thousands."""
+    dotted = cells.filter(pc.match_substring(cells, "."))
+    grouped = pc.all(pc.match_substring_regex(dotted, r"^[1-9]\d{0,2}\.\d{3}$")).as_py()
+    return dotted[0].as_py() if grouped else None
+
+
 def _parse(text: str, path: Path, separators: str) -> pa.Table:
     lines = list(islice(io.StringIO(text[:1_000_000], newline=""), 200))
     try:
@@ -110,7 +126,7 @@ def _parse(text: str, path: Path, separators: str) -> pa.Table:
         raise InputError("{file} is empty: it has no rows.", file=path.name)
     # A title above the header fills few cells.
     header, end = next(row for row, n in zip(rows, filled, strict=True) if n > max(filled) / 2)
-    names = [" ".join(name.split()) for name in header]
+    names = [re.sub(_GUARD, r"\1", " ".join(name.split())) for name in header]
     body = text[sum(map(len, lines[:end])) :] + "\n"
     cells = _split(body, separator, len(names), path)
 
@@ -183,10 +199,20 @@ def _typed(cells: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
     """Return a column as numbers where that loses nothing, else as text."""
     distinct = pa.chunked_array([pc.unique(cells)])
     numbers, stray = to_numbers(distinct, decimal)
-    if stray is not None or numbers.null_count == len(numbers) or _any_match(distinct, _CODE):
-        if _any_match(distinct, f"^'{FORMULA_START}"):  # our own guard against formulas
-            return pc.replace_substring_regex(cells, f"^'({FORMULA_START})", r"\1")
-        return cells
+    if stray is not None and decimal == "," and not grouped_digits(distinct):
+        numbers, stray = to_numbers(distinct)  # such as coordinates, pasted in with their points
+    if stray is not None or numbers.null_count == len(numbers) or _are_codes(distinct, numbers):
+        return (
+            pc.replace_substring_regex(cells, _GUARD, r"\1")
+            if _any_match(distinct, _GUARD)
+            else cells
+        )
     if not _any_match(distinct.filter(pc.is_valid(numbers)), r"[.,eE]|\d{16}"):
         numbers = numbers.cast(pa.int64())
     return numbers.take(pc.index_in(cells, distinct))
+
+
+def _are_codes(distinct: pa.ChunkedArray, numbers: pa.ChunkedArray) -> bool:
+    """Say whether numbers would lose something: 007, or that stands 1.1 and 1.10 are two."""
+    dotted = numbers.filter(pc.match_substring_regex(distinct, r"^\d+\.[1-9]0?$"))
+    return _any_match(distinct, _CODE) or pc.count_distinct(dotted).as_py() < len(dotted)

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..errors import InputError, listing
 
 DRAFT_PREFIX = ".silvasite-"
-TABLE_DRIVERS = {".gpkg": "GPKG", ".csv": "CSV", ".geojson": "GeoJSON"}
+TABLE_DRIVERS = {".gpkg": "GPKG", ".csv": "CSV", ".geojson": "GeoJSON", ".parquet": "Parquet"}
 
 
 def split_layer(path: Path) -> tuple[Path, str | None]:

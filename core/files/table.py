@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,7 +23,10 @@ from ..tools.declaration import OFF, Options
 from ..tools.field_names import best_fits
 from ..tools.field_names import plain_name as plain_name
 from .mapping import remember
-from .sheets import to_numbers
+from .sheets import grouped_digits, to_numbers
+
+_SINGLE = ("Point", "LineString", "Polygon")
+_KINDS = dict(enumerate([*_SINGLE, *("Multi" + kind for kind in _SINGLE)], 1))
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Geometry:
     wkb: pa.ChunkedArray
     crs: str | None  # WKT or an authority code
     kind: str = "Unknown"  # GDAL's name for the layer's geometry type
+    straight: pa.ChunkedArray | None = None  # the WKB with its arcs as segments, if it has arcs
 
     @classmethod
     def of(cls, shapes: Shapes, crs: str | None, kind: str = "Unknown") -> Geometry:
@@ -44,23 +49,56 @@ class Geometry:
 
     def shapes_as_read(self) -> Shapes:
         with np.errstate(invalid="ignore"):
-            return shapely.from_wkb(self.wkb.to_numpy(), on_invalid="fix")
+            return shapely.from_wkb((self.straight or self.wkb).to_numpy(), on_invalid="fix")
 
     def take(self, rows: Ints) -> Geometry:
-        part = Geometry(self.wkb.take(rows), self.crs, self.kind)
+        straight = self.straight and self.straight.take(rows)
+        part = Geometry(self.wkb.take(rows), self.crs, self.kind, straight)
         if "shapes" in vars(self):
             vars(part)["shapes"] = self.shapes[rows]
         return part
+
+    def type_codes(self) -> set[int]:
+        """Return the WKB type numbers that occur, without parsing the shapes."""
+        headers = filter(None, pc.unique(pc.binary_slice(self.wkb, 0, 5)).to_pylist())
+        return {int.from_bytes(head[1:], "little" if head[0] else "big") for head in headers}
+
+    def common_kind(self) -> str:
+        """Return the type of all shapes. A shapefile's `Polygon` may have any number of parts."""
+        codes = self.type_codes()
+        if len(codes) != 1:
+            return "Unknown" if codes else self.kind
+        dimensions, base = divmod(codes.pop(), 1000)
+        return _KINDS[base] + " Z" * (dimensions % 2) if base in _KINDS else "Unknown"
 
 
 def is_text(column: pa.ChunkedArray) -> bool:
     return column.type in (pa.string(), pa.large_string())
 
 
+def free_name(name: str, taken: Iterable[str]) -> str:
+    """Return `name`, lengthened if need be. Most formats ignore letter case in field names."""
+    names = set(map(str.lower, taken))
+    while name.lower() in names:
+        name += "_"
+    return name
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return any field as text. Lists read as JSON, and binary data as hexadecimal digits."""
+    if pa.types.is_nested(column.type):
+        cells = [c if c is None else json.dumps(c, default=str) for c in column.to_pylist()]
+    elif column.type in (pa.binary(), pa.large_binary()):
+        cells = [c if c is None else c.hex() for c in column.to_pylist()]
+    else:
+        return column.cast(pa.string())
+    return pa.chunked_array([cells], pa.string())
+
+
 class Table:
     """Rows in their input order. The user's fields keep their types; tools only add to them.
 
-    `name` is what messages call the table, and `id_field` holds a GeoPackage's feature ids.
+    `name` is what messages call the table, and `id_field` holds a layer's feature ids.
     """
 
     def __init__(
@@ -74,6 +112,7 @@ class Table:
         self.geometry = geometry
         self.id_field = id_field
         self.columns = {field: _column(values) for field, values in columns.items()}
+        self.details: dict[str, dict[bytes, bytes] | None] = {}  # GDAL's widths, aliases and such
         self._ours: set[str] = set()
         self._flags: dict[str, Bools] = {}
         self._flagged_now: set[str] = set()
@@ -184,11 +223,16 @@ class Table:
             test(column.type) for test in (types.is_integer, types.is_floating, types.is_boolean)
         ):
             return column.cast(pa.float64(), safe=False), None
-        return to_numbers(column.cast(pa.string()))
+        cells = self.trimmed(field)
+        distinct = pa.chunked_array([pc.unique(cells)])
+        numbers, stray = to_numbers(distinct)
+        if is_text(column):
+            stray = stray or grouped_digits(distinct)
+        return numbers.take(pc.index_in(cells, distinct)), stray
 
     def trimmed(self, field: str) -> pa.ChunkedArray:
         """Return a field as an Arrow column of trimmed text, null where empty."""
-        cells = pc.utf8_trim_whitespace(self.columns[field].cast(pa.string()))
+        cells = pc.utf8_trim_whitespace(as_text(self.columns[field]))
         return pc.if_else(pc.equal(cells, ""), None, cells)
 
     def codes(self, field: str) -> tuple[Ints, Texts]:
@@ -266,6 +310,7 @@ class Table:
         while new.lower() in taken:
             new += "_in"
         self.columns = {new if name == old else name: c for name, c in self.columns.items()}
+        self.details = {new if name == old else name: d for name, d in self.details.items()}
         note(
             "{table} already has a field '{field}'; it is kept as '{kept}'.",
             table=self.name,

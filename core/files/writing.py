@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,7 +17,10 @@ from ..legends import Legend
 from .sheets import FORMULA_START
 from .staging import TABLE_DRIVERS, Outputs, split_layer
 from .styles import save_styles
-from .table import Table
+from .table import Table, as_text, free_name, is_text
+
+Columns = dict[str, pa.ChunkedArray]
+_DOMAIN = b"GDAL:OGR:domain_name"  # a field's list of codes, which stays behind in its own file
 
 
 def write_table(
@@ -34,72 +38,88 @@ def write_table(
     if driver == "CSV":
         if table.geometry:
             wkt = shapely.to_wkt(table.geometry.shapes_as_read(), rounding_precision=-1)
-            columns[_free_name("WKT", columns)] = pa.chunked_array([pa.array(wkt, pa.string())])
+            columns[free_name("WKT", columns)] = pa.chunked_array([pa.array(wkt, pa.string())])
         _write_csv(columns, draft)
-        return
-    layer = layer or file.stem
-    _write_layer(table, columns, draft, layer, driver)
-    if driver == "GPKG":
-        save_styles(draft, layer, table, list(columns), legends)
+    elif driver == "Parquet":
+        from .parquet import write_parquet
+
+        write_parquet(_arrow(table, columns), draft, table.geometry, free_name("geometry", columns))
+    else:
+        _write_layer(table, columns, draft, layer or file.stem, driver)
+        if driver == "GPKG":
+            save_styles(draft, layer or file.stem, table, list(columns), legends)
 
 
-def _free_name(name: str, columns: dict[str, pa.ChunkedArray]) -> str:
-    while name.lower() in map(str.lower, columns):
-        name += "_"
-    return name
+def _arrow(table: Table, columns: Columns) -> pa.Table:
+    def field(name: str) -> pa.Field:
+        details = {k: v for k, v in (table.details.get(name) or {}).items() if k != _DOMAIN}
+        return pa.field(name, columns[name].type, metadata=details)
+
+    return pa.table(list(columns.values()), pa.schema(map(field, columns)))
 
 
-def _write_csv(columns: dict[str, pa.ChunkedArray], path: Path) -> None:
+def _write_csv(columns: Columns, path: Path) -> None:
     def guarded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-        # A spreadsheet would run text that starts like a formula.
-        return pc.replace_substring_regex(cells, f"^({FORMULA_START})", r"'\1")
+        # A spreadsheet would run text that starts like a formula. A dash or a number is none.
+        risky = pc.match_substring_regex(cells, f"^'*{FORMULA_START}")
+        if not pc.any(risky).as_py():
+            return cells
+        risky = pc.and_not(risky, pc.match_substring_regex(cells, r"^[-+][-0-9.,]*$"))
+        return pc.if_else(risky, pc.binary_join_element_wise("'", cells, ""), cells)
+
+    def plain(column: pa.ChunkedArray) -> bool:
+        return pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type)
 
     names = guarded(pa.chunked_array([list(columns)]))
-    texts = {n: c for n, c in columns.items() if c.type in (pa.string(), pa.large_string())}
-    cells = [guarded(column) if name in texts else column for name, column in columns.items()]
+    cells = [c if plain(c) else guarded(as_text(c)) for c in columns.values()]
+    texts = [names, *filter(is_text, cells)]
     with path.open("wb") as file:
         # Without a byte-order mark, Excel takes UTF-8 for the local code page.
-        if any(pc.all(pc.string_is_ascii(c)).as_py() is False for c in [names, *texts.values()]):
+        if any(pc.all(pc.string_is_ascii(column)).as_py() is False for column in texts):
             file.write("\ufeff".encode())
         pyarrow.csv.write_csv(pa.table(cells, names=names.to_pylist()), file)
 
 
-def _write_layer(
-    table: Table, columns: dict[str, pa.ChunkedArray], path: Path, layer: str, driver: str
-) -> None:
+def _write_layer(table: Table, columns: Columns, path: Path, layer: str, driver: str) -> None:
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
-    shape_field, geometry = _free_name("geom", columns), table.geometry
-    options = {}
+    data, geometry, shape_field = _arrow(table, columns), table.geometry, free_name("geom", columns)
+    crs = geometry.crs if geometry else None
     if driver == "GPKG":
         # A GeoPackage sorts by id, so ids are kept only while they keep the rows in order.
         ids = table.id_field
-        keep = ids in columns and np.all(np.diff(columns[ids].to_numpy()) > 0)
-        options = {
-            "FID": ids if keep else _free_name("fid", columns),
-            "GEOMETRY_NAME": shape_field,
-        }
+        keep = ids in columns and np.all(np.diff(columns[ids].to_numpy(), prepend=-1) > 0)
+        options = {"FID": ids if keep else free_name("fid", columns), "GEOMETRY_NAME": shape_field}
+    else:
+        options = {"SIGNIFICANT_FIGURES": "17"}
+        crs = crs and _coded_crs(crs, path)
     try:
-        pyogrio.write_arrow(
-            pa.table({**columns, shape_field: geometry.wkb} if geometry else columns),
-            path,
-            layer=layer,
-            driver=driver,
-            geometry_name=shape_field if geometry else None,
-            geometry_type=_geometry_kind(table),
-            crs=geometry.crs if geometry else None,
-            layer_options=options,
-        )
+        with warnings.catch_warnings(action="ignore"):  # GDAL's remarks on M values or no CRS
+            pyogrio.write_arrow(
+                data.append_column(shape_field, geometry.wkb) if geometry else data,
+                path,
+                layer=layer,
+                driver=driver,
+                geometry_name=shape_field if geometry else None,
+                geometry_type=geometry.common_kind() if geometry else None,
+                crs=crs,
+                layer_options=options,
+            )
     except (DataSourceError, DataLayerError) as error:
         raise InputError(
             "{file} cannot be written: {cause}", file=path.name, cause=error
         ) from error
 
 
-def _geometry_kind(table: Table) -> str | None:
-    """Return the layer's type. Shapefiles mix single and multiple parts under `Polygon`."""
-    if table.geometry is None:
-        return None
-    headers = pc.unique(pc.binary_slice(table.geometry.wkb.drop_null(), 0, 5))
-    return table.geometry.kind if len(headers) <= 1 else "Unknown"
+def _coded_crs(crs: str, path: Path) -> str:
+    """Return a CRS's code. GeoJSON would pass any other CRS off as longitude and latitude."""
+    import pyproj
+
+    if authority := pyproj.CRS(crs).to_authority():
+        return ":".join(authority)
+    raise InputError(
+        "{file}: GeoJSON cannot hold this layer's CRS, which has no EPSG code. Write a GeoPackage "
+        "(.gpkg).",
+        file=path.name,
+    )

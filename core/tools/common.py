@@ -58,6 +58,6 @@ class TableOutput(Options):
     output: Path = option(
         "table_out",
         "Output",
-        "The input rows with the new fields: a GeoPackage, CSV or GeoJSON file.",
+        "The input rows with the new fields: a GeoPackage, CSV, GeoJSON or GeoParquet file.",
         required=True,
     )
