@@ -9,6 +9,7 @@ from ..feedback import stage
 from . import convergence
 from .assembly import announced, assemble
 from .laplace import Laplace
+from .matching import matched_to_deaths
 from .model import INTERCEPT, Levels, Marginal, Posterior, Regression
 from .nesting import Nesting
 from .sample import Sample
@@ -66,7 +67,7 @@ def fit_bayes(
         variances=medians,
         posterior=posterior,
     )
-    return announced(model)
+    return announced(matched_to_deaths(model, nesting))
 
 
 def _draw(chains: Chains, wanted: int) -> tuple[Floats, Floats, float]:

@@ -68,7 +68,8 @@ def half_normal_envelope(model: Regression, sample: Sample, seed: int) -> Envelo
     ]
     simulated = np.empty((_SIMULATIONS, count))
     for row in simulated:
-        moved = eta + sum(rng.normal(0, sd, index.max() + 1)[index] for index, sd in levels)
+        intercepts = sum(rng.normal(0, sd, index.max() + 1)[index] for index, sd in levels)
+        moved = eta + model.new_plot_shift + intercepts
         row[:] = residuals(rng.random(count) < death_probability(model.link, moved, years))
     scores = ndtri((np.arange(1, count + 1) + count - 1 / 8) / (2 * count + 1 / 2))
     lower, median, upper = np.quantile(simulated, [0.025, 0.5, 0.975], axis=0, method="weibull")
@@ -92,6 +93,6 @@ def clustered_spearman(x: Floats) -> tuple[Ints, Floats]:
     columns = np.flatnonzero(np.ptp(x, axis=0) > 0)
     if len(columns) < 2:
         return columns, np.eye(len(columns))
-    correlation = np.corrcoef([ranks(x[:, column]) for column in columns])
+    correlation = np.atleast_2d(np.corrcoef([ranks(x[:, column]) for column in columns]))
     order = leaves_list(centroid(correlation))
     return columns[order], correlation[np.ix_(order, order)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from .assembly import announced, assemble
 from .laplace import Laplace
+from .matching import matched_to_deaths
 from .model import Regression
 from .nesting import Nesting
 from .newton import maximise
@@ -50,4 +51,4 @@ def fit_glmm(
         },
         aic_without_intercepts=2 * count - 2 * glm.log_likelihood,
     )
-    return announced(model)
+    return announced(matched_to_deaths(model, nesting))

@@ -108,6 +108,7 @@ class Regression(Record, frozen=True):
     separated: tuple[str, ...] = ()
     clustered_covariance: np.ndarray | None = None
     variances: dict[str, float] = {}  # noqa: RUF012 (msgspec copies it)
+    new_plot_shift: float = 0.0  # added to eta on a plot without observations
     aic_without_intercepts: float | None = None  # of the GLM, under a GLMM's weights
     link_bic: dict[str, float] = {}  # noqa: RUF012
     steps: tuple[SelectionStep, ...] = ()
@@ -148,7 +149,8 @@ class Regression(Record, frozen=True):
     def probability(self, eta: Floats, years: Floats | float | None = None) -> Floats:
         """Return P(dead) on a new plot from the `linear_predictor`."""
         span = years if self.annual and years is not None else 1.0
-        return average_probability(self.link, eta, span, math.sqrt(sum(self.variances.values())))
+        sd = math.sqrt(sum(self.variances.values()))
+        return average_probability(self.link, eta + self.new_plot_shift, span, sd)
 
     def predict(self, x: Floats, years: Floats | float | None = None) -> Floats:
         """Return P(dead in `years`, by default 1), averaged over the random intercepts.
@@ -159,15 +161,16 @@ class Regression(Record, frozen=True):
 
     def draws(self, count: int, seed: int) -> list[Regression]:
         """Return models whose coefficients are drawn from their uncertainty, for intervals."""
-        matrix, clustered = self.covariance, self.clustered_covariance
-        # With few plots the sandwich can understate the uncertainty, so take the wider.
-        if clustered is not None and np.mean(clustered.diagonal() >= matrix.diagonal()) >= 0.5:
-            matrix = clustered
-        scale = np.where(self.se > 0, self.se, 1.0)
-        values, vectors = np.linalg.eigh(matrix / np.outer(scale, scale))
-        root = (vectors * np.sqrt(values.clip(0))) @ vectors.T * (scale * self.used)
-        noise = np.random.default_rng(seed).standard_normal((count, len(scale)))
-        return [replace(self, coefficients=self.coefficients + shift) for shift in noise @ root]
+        used, se = np.ix_(self.used, self.used), self.se[self.used]
+        root = se[:, None] * _root(self.covariance[used] / np.outer(se, se), least=1e-14)
+        if self.clustered_covariance is not None:
+            # The sandwich is too narrow for what rests on few plots, such as a rare species.
+            # So in every direction take the wider of the two.
+            inverse = np.linalg.inv(root)
+            root = root @ _root(inverse @ self.clustered_covariance[used] @ inverse.T, least=1)
+        drawn = np.tile(self.coefficients, (count, 1))
+        drawn[:, self.used] += np.random.default_rng(seed).normal(size=(count, len(se))) @ root.T
+        return [replace(self, coefficients=row) for row in drawn]
 
     def summary(self) -> dict[str, Any]:
         """Return the figures for a JSON summary."""
@@ -195,6 +198,8 @@ class Regression(Record, frozen=True):
             }
         else:
             found |= {"aic": self.aic, "bic": self.bic}
+        if self.variances:
+            found["new_plot_shift"] = self.new_plot_shift
         if self.aic_without_intercepts is not None:
             found["aic_without_intercepts"] = self.aic_without_intercepts
         if self.link_bic:
@@ -204,3 +209,9 @@ class Regression(Record, frozen=True):
         if self.penalty:
             found["penalty"] = {"alpha": self.penalty.alpha, "lambda": self.penalty.strength}
         return found
+
+
+def _root(matrix: Floats, *, least: float) -> Floats:
+    """Return the symmetric square root, with no eigenvalue of `matrix` counted below `least`."""
+    values, vectors = np.linalg.eigh(matrix)
+    return (vectors * np.sqrt(values.clip(least))) @ vectors.T

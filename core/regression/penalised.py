@@ -23,8 +23,9 @@ from .sample import Sample
 
 _PATH_STEPS = 41
 _MOST_STEPS = 200
-_FINAL_TOLERANCE = 1e-9  # of a standardised slope's last step
-_PATH_TOLERANCE = 1e-5
+_FINAL_TOLERANCE = 1e-10  # of the last step's length, as the Hessian measures it
+_PATH_TOLERANCE = 3e-5
+_LENGTHS = 0.5 ** np.arange(30)
 _DAMPING = 1e-9  # keeps aliased columns solvable, and does not move the optimum
 
 
@@ -114,6 +115,7 @@ class _Net:
     def _restart(self) -> None:
         self._move_to((1 - self._slopes) * self.likelihood.level())
         self._refresh_hessian()
+        self._best = self._beta  # one step beyond `_beta`, the last point evaluated
 
     def path(self, alpha: float) -> Floats:
         """Return lambdas that fall from where the first slope enters to a nearly free fit."""
@@ -127,13 +129,14 @@ class _Net:
         found = []
         for strength in lambdas:
             self._minimise(alpha, strength, _PATH_TOLERANCE)
-            found.append(self._to_design @ self._beta)
+            found.append(self._to_design @ self._best)
         return found
 
     def model(self, alpha: float, strength: float) -> Regression:
         path = self.path(alpha)[::4]
         self.follow(alpha, path[path > strength])
         converged = self._minimise(alpha, strength, _FINAL_TOLERANCE)
+        self._move_to(self._best)
         self._refresh_hessian()
         columns = np.flatnonzero((self._beta != 0) | (self._slopes == 0))
         # The penalty read as a prior. The lasso's part is replaced by the normal of like variance.
@@ -170,24 +173,29 @@ class _Net:
         def objective() -> float:
             return self._loss + lasso @ np.abs(self._beta) + ridge @ self._beta**2 / 2
 
-        last_size = np.inf
+        last_size, converged = np.inf, False
         for _ in range(_MOST_STEPS):
-            beta, before = self._beta, objective()
-            vector = self._hessian @ beta - self._gradient
-            step = _lasso(self._hessian + np.diag(ridge), vector, lasso, beta) - beta
-            size = np.abs(step).max()
-            # Between aliased columns the likelihood is flat, and a step there is only rounding.
-            if size < tolerance or step @ self._hessian @ step < 1e-7 * tolerance**2:
-                return True
-            for length in 0.5 ** np.arange(30):
+            beta, gradient, before = self._beta, self._gradient, objective()
+            vector = self._hessian @ beta - gradient
+            self._best = _lasso(self._hessian + np.diag(ridge), vector, lasso, self._best)
+            step = self._best - beta
+            expected = self._hessian @ step
+            size = np.sqrt(abs(step @ expected))
+            if converged := bool(size < tolerance):
+                break
+            for length in _LENGTHS:
                 self._move_to(beta + length * step)
                 if objective() <= before * (1 + 1e-13):
                     break
-            # The Hessian is the costly part, so it is kept for as long as steps shrink fast.
-            if size > min(0.1 * last_size, 0.1) or length < 1:
+            # The Hessian is the costly part: correct it by BFGS for as long as steps shrink fast.
+            change = self._gradient - gradient
+            if size > 0.3 * last_size or length < 1 or change @ step < 0.5 * size**2:
                 self._refresh_hessian()
+            else:
+                self._hessian += np.outer(change, change / (change @ step))
+                self._hessian -= np.outer(expected, expected / size**2)
             last_size = size
-        return False
+        return converged
 
 
 def _lasso(matrix: Floats, vector: Floats, penalty: Floats, start: Floats) -> Floats:

@@ -82,7 +82,5 @@ def correlogram(figure: Figure, correlation: Floats, names: Sequence[str]) -> No
     if len(names) <= _MOST_LABELLED:
         for (row, column), value in np.ndenumerate(correlation):
             style = {"color": "w" if abs(value) > 0.6 else "k", "fontsize": 7}
-            axes.text(
-                middles[column], middles[row], f"{value:.2f}", style, ha="center", va="center"
-            )
+            axes.text(column + 0.5, row + 0.5, f"{value:.2f}", style, ha="center", va="center")
     figure.colorbar(cells, shrink=0.7, label=tr("Spearman's rank correlation"))

@@ -103,6 +103,11 @@ def _description(model: Regression) -> Iterator[Block]:
             "Random intercepts add to η. A prediction for a new plot averages over them, so it "
             "differs from the equation's value for an average plot."
         )
+    if model.new_plot_shift:
+        yield tr(
+            "On a new plot, {shift} is added to η so that expected and observed deaths agree.",
+            shift=_figure(model.new_plot_shift),
+        )
     if not model.converged:
         yield Verdict(tr("The fit did not converge. Do not rely on these figures."), good=False)
     if model.separated:
@@ -128,8 +133,8 @@ def _estimates(model: Regression) -> Iterator[Block]:
     yield Grid(tr("Coefficients, on the scale of the input"), header, rows)
     if clustered is not None:
         yield tr(
-            "Trees of one plot tend to die together. The figures by plot allow for that, and are "
-            "the ones to quote."
+            "Trees of one plot tend to die together. The figures by plot allow for that, but are "
+            "too small for a term that rests on few plots. Quote the larger standard error."
         )
     figures = [[_variance_label(name), _figure(value)] for name, value in model.variances.items()]
     fit = {tr("Log-likelihood"): model.log_likelihood, "AIC": model.aic, "BIC": model.bic}
