@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -93,12 +93,14 @@ def _describe(step: Step, species: Sequence[str]) -> Division:
     )
 
 
-def predict(divisions: Sequence[Division], levels: csr_array, species: Sequence[str]) -> Ints:
-    """Place stands by the indicators alone. A division without indicators ends the walk."""
+def predict(
+    divisions: Sequence[Division], levels: csr_array, species: Sequence[str], start: int = 1
+) -> Ints:
+    """Place stands by the indicators alone. A division without a threshold ends the walk."""
     patterns, pattern = collapse(levels)
     by_species = patterns.tocsc()
     column_of = {name: column for column, name in enumerate(species)}
-    groups = np.ones(patterns.shape[0], dtype=np.int64)
+    groups = np.full(patterns.shape[0], start, dtype=np.int64)
     for division in divisions:
         if division.threshold is None:
             continue
@@ -113,16 +115,17 @@ def predict(divisions: Sequence[Division], levels: csr_array, species: Sequence[
     return groups[pattern]
 
 
-def rolecek(divisions: Sequence[Division], wanted: int) -> set[int]:
+def rolecek(divisions: Sequence[Division], wanted: int, small: Set[int] = frozenset()) -> set[int]:
     """Return the groups of modified TWINSPAN (Roleček et al. 2009), or as many as there are.
 
-    The most heterogeneous of the present groups is always divided next.
+    The most heterogeneous of the present groups is always divided next. A daughter that is
+    `small` is left out and does not count.
     """
     heterogeneity = {division.group: division.heterogeneity for division in divisions}
     present = {1}
     while len(present) < wanted and (divisible := sorted(present & heterogeneity.keys())):
         group = max(divisible, key=heterogeneity.__getitem__)
-        present ^= {group, 2 * group, 2 * group + 1}
+        present = (present - {group}) | ({2 * group, 2 * group + 1} - small)
     return present
 
 

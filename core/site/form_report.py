@@ -1,0 +1,181 @@
+"""What the report says of site form and grades."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..language import tr
+from ..legends import NO_VALUE_COLOUR
+from ..report.blocks import Grid, Picture, Section
+from ..report.layers import class_grid, layer_map, status_grid
+from .form_summary import Graded
+from .growth_curves import EQUATIONS
+from .legends import GRADE_COLOURS, NUMERALS, grade_legend
+from .site_curves import TypeCurve
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PLOTTED_STANDS = 2500  # in each type; more only hide each other
+_DETAILED_TYPES = 60
+
+
+def form_sections(graded: Graded, summary: dict[str, Any]) -> list[Section]:
+    stands, legend = graded.stands, grade_legend()
+    types = sorted(summary["types"], key=lambda entry: -entry["stands"])
+    overview: list[str | Grid | Picture] = [
+        tr(
+            "Site form is the height that a stand has, or would have, at its type's reference "
+            "DBH. Grades rank stands within a forest type: grade I of one type can be lower than "
+            "grade III of another. The field site_form_common is the height at {dbh:.3g} cm for "
+            "all types.",
+            dbh=graded.curves.common_dbh_cm,
+        ),
+        *layer_map(stands, legend, tr("Site grades from height and DBH")),
+        class_grid(stands, legend),
+        _limits_grid(types),
+        _anova_grid(types),
+    ]
+    if "site_index" in summary:
+        overview.append(_site_index_grid(summary["site_index"]))
+    overview.append(status_grid(stands))
+
+    grade = stands.numbers("site_grade")
+    details: list[str | Grid | Picture] = [
+        "; ".join(f"{name.title()}: H = {form.formula}" for name, form in EQUATIONS.items())
+    ]
+    for entry in types[:_DETAILED_TYPES]:
+        name = entry["name"]
+        if grading := graded.curves.of(name):
+            draw = partial(_draw_family, graded, name, grading, grade)
+            caption = tr("{type}: the family of curves over the stands", type=name)
+            details.append(Picture(caption, draw, (7.0, 3.3)))
+        if "curves" in entry and not entry["pooled"]:
+            details.append(_fits_grid(entry))
+    if len(types) > _DETAILED_TYPES:
+        details.append(
+            tr("These are the {count} largest types; the summary has all.", count=_DETAILED_TYPES)
+        )
+    return [
+        Section(tr("Site form and grades"), overview),
+        Section(tr("Guide curves of each type"), details),
+    ]
+
+
+def _limits_grid(types: list[dict[str, Any]]) -> Grid:
+    rows = []
+    for entry in types:
+        row = [entry["name"], entry["stands"], tr("refused"), *[None] * 6]
+        if curve := entry["curve"]:
+            row[2:] = [
+                tr("{curve}, pooled", curve=curve.title()) if entry["pooled"] else curve.title(),
+                entry["reference_dbh_cm"],
+                *entry["grade_limits_m"][::-1],
+                *entry["stands_by_grade"],
+            ]
+        rows.append(row)
+    header = [tr("Forest type"), tr("Stands"), tr("Curve"), tr("Reference DBH (cm)")]
+    header += [tr("Grade I from (m)"), tr("Grade II from (m)"), *NUMERALS]
+    return Grid(tr("Each type's curve, grade limits and stands by grade"), header, rows)
+
+
+def _anova_grid(types: list[dict[str, Any]]) -> Grid:
+    labels = {"height": tr("Height (m)"), "dbh": tr("DBH (cm)"), "volume": tr("Volume (m³/ha)")}
+    rows = [
+        [
+            entry["name"],
+            labels[measure],
+            *test["means"],
+            test["f"],
+            "< 0.001" if test["p"] < 0.001 else f"{test['p']:.3f}",
+        ]
+        for entry in types
+        for measure, test in entry.get("anova", {}).items()
+        if test
+    ]
+    return Grid(
+        tr(
+            "Means by grade, and one-way analysis of variance. Grades are made from height, so a "
+            "difference in height is no proof that they are right. DBH should differ little."
+        ),
+        [tr("Forest type"), tr("Measure"), *NUMERALS, "F", "p"],
+        rows,
+    )
+
+
+def _site_index_grid(found: dict[str, Any]) -> Grid:
+    return Grid(
+        tr("Agreement with the inventory's site index, on {count:,} stands", count=found["stands"]),
+        [tr("Measure"), tr("Rank correlation")],
+        [
+            [tr("Site form at the common DBH"), found["site_form_common"]],
+            [tr("Site form, mean within types"), found["within_types"]],
+            [tr("Site form, across the types' own reference DBHs"), found["site_form"]],
+        ],
+    )
+
+
+def _fits_grid(entry: dict[str, Any]) -> Grid:
+    rows = []
+    for name, fit in entry["curves"].items():
+        a, b, c = (fit["coefficients"].get(key) for key in "abc")
+        rows.append(
+            [
+                name.title() + (" ✓" if name == entry["curve"] else ""),
+                f"{a:.4g}" + ("" if fit["asymptote_determined"] else " ?"),
+                b,
+                c,
+                *fit["held_out"].values(),
+                fit["aic"],
+                fit["bic"],
+            ]
+        )
+    caption = tr(
+        "{type}: six fits to {stands:,} stands, without {outliers:,} outliers. R², RMSE and MAE "
+        "are on held-out stands. ✓ marks the curve used, and ? an asymptote that the stands do "
+        "not determine.",
+        type=entry["name"],
+        stands=entry["stands"] - entry["outliers"],
+        outliers=entry["outliers"],
+    )
+    header = [tr("Curve"), "a (m)", "b", "c", "R²", "RMSE (m)", "MAE (m)", "AIC", "BIC"]
+    return Grid(caption, header, rows)
+
+
+def _draw_family(
+    graded: Graded, name: str, grading: TypeCurve, grade: Floats, figure: Figure
+) -> None:
+    axes = figure.add_subplot()
+    rows: Ints = graded.members[name]
+    rows = rows[:: len(rows) // _PLOTTED_STANDS + 1]
+    dbh, height = graded.size.dbh[rows], graded.size.height[rows]
+    colours = np.array([NO_VALUE_COLOUR, *GRADE_COLOURS])
+    marks = np.nan_to_num(grade[rows]).astype(np.int64)
+    size = np.clip(3000 / len(rows), 4, 14)
+    axes.scatter(dbh, height, size, colours[marks], edgecolors="#555", lw=0.15, rasterized=True)
+    for mark in np.unique(marks):
+        label = tr("Grade {grade}", grade=NUMERALS[mark - 1]) if mark else tr("Not graded")
+        axes.scatter([], [], 20, colours[mark], label=label)
+
+    thinnest, thickest = grading.dbh_range_cm
+    along = np.linspace(max(thinnest, grading.least_dbh_cm), thickest, 60)
+    reference = grading.reference_dbh_cm
+    typical = float(grading.curve.height(reference))
+    step = 2 * max(1, round(typical / 10))
+    centre = step * round(typical / step)
+    for site_form in range(centre - 3 * step, centre + 4 * step, step):
+        line = grading.height_at(along, site_form)
+        if site_form > 0 and np.isfinite(line[-1]):
+            axes.plot(along, line, color="#888", linewidth=0.5)
+            axes.annotate(f" {site_form} m", (along[-1], line[-1]), va="center", fontsize=7)
+    axes.plot(along, grading.curve.height(along), color="black", label=tr("Guide curve"))
+    for limit, label in zip(grading.grade_limits_m, (tr("Grade limits"), ""), strict=True):
+        axes.plot(along, grading.height_at(along, limit), "--", c="#b3401a", lw=1, label=label)
+    axes.axvline(reference, color="black", linestyle=":", lw=1, label=tr("Reference DBH"))
+    axes.set(xlabel=tr("DBH (cm)"), ylabel=tr("Height (m)"), title=name)
+    axes.set(xlim=(0, max(dbh.max(), thickest) * 1.08), ylim=(0, height.max() * 1.15))
+    figure.legend(loc="outside right center")

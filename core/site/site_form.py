@@ -1,0 +1,252 @@
+"""Gives each stand of a table its site form and grade, by new curves or saved ones."""
+
+from __future__ import annotations
+
+import numpy as np
+from msgspec.structs import replace
+
+from ..arrays import Ints
+from ..errors import InputError, listing
+from ..feedback import note, stage, tracked, warn
+from ..files.reading import read_table
+from ..files.table import Table
+from ..report.blocks import Findings
+from ..stands.size import StandSize, read_size
+from ..tools.site_form import SiteFormOptions
+from .form_summary import Graded, form_findings
+from .grading import (
+    BREAST_HEIGHT_M,
+    FEWEST_DIAMETERS,
+    FEWEST_STANDS,
+    TypeFit,
+    class_limits,
+    fit_type,
+    modal_dbh,
+    old_enough,
+)
+from .site_curves import ALL_STANDS, SiteCurves
+from .type_names import check_type
+
+NEAR_LIMIT = 0.01  # of the limit: about the decimetre in which heights are recorded
+_MOST_TYPES = 2000
+_CODES = (
+    "too_young",
+    "implausible_form",
+    "pooled_curve",
+    "outlier",
+    "beyond_curve",
+    "near_grade_limit",
+)
+
+Members = dict[str | None, Ints]  # the measured stands of each type; None is "no type"
+
+
+def grade_stands(
+    stands: Table, options: SiteFormOptions, saved: SiteCurves | None = None
+) -> tuple[SiteCurves, Findings]:
+    """Put `site_form`, `site_form_common` and `site_grade`, and return the curves used."""
+    size = read_size(stands, options)
+    members = _members(stands, size, options, saved)
+    fits: dict[str | None, TypeFit] = {}
+    if saved:
+        _check_saved(saved, size, members)
+        curves = saved
+    else:
+        with stage(0.1, 0.9, "Fitting guide curves"):
+            curves, fits = _fit(stands, size, members, options)
+    _put_grades(stands, size, members, curves, fits)
+    field = stands.optional_field(options, "site_index")
+    usable = field and (options.site_index or stands.is_numeric(field))
+    site_index = stands.numbers(field) if field and usable else None
+    return curves, form_findings(Graded(stands, size, members, curves, fits, site_index))
+
+
+def _members(
+    stands: Table, size: StandSize, options: SiteFormOptions, saved: SiteCurves | None
+) -> Members:
+    measured = np.flatnonzero(~np.isnan(size.dbh + size.height))
+    if saved and not saved.is_typed:
+        return {ALL_STANDS: measured}
+    find = stands.field if saved else stands.optional_field
+    if (field := find(options, "forest_type")) is None:
+        note("{table} has no forest type, so all its stands are one type.", table=stands.name)
+        return {ALL_STANDS: measured}
+    places, names = stands.codes(field)
+    if len(names) > _MOST_TYPES:
+        raise InputError(
+            "{table}, field '{field}' has {count:,} different values, and at most {most:,} forest "
+            "types are fitted. Choose another field with --forest-type.",
+            table=stands.name,
+            field=field,
+            count=len(names),
+            most=_MOST_TYPES,
+        )
+    order = measured[np.argsort(places[measured], kind="stable")]
+    parts = np.split(order, np.searchsorted(places[order], np.arange(len(names))))
+    return {name: rows for name, rows in zip([None, *names], parts, strict=True) if len(rows)}
+
+
+def _check_saved(saved: SiteCurves, size: StandSize, members: Members) -> None:
+    if (saved.dbh_kind == "dominant") != (size.dbh_kind == "dominant"):
+        raise InputError(
+            "The saved curves are for the {saved} DBH, but these stands have the {found} one. "
+            "Name the matching fields with --dbh and --height, or their kind with --dbh-kind.",
+            saved=saved.dbh_kind,
+            found=size.dbh_kind,
+        )
+    if saved.dbh_kind != size.dbh_kind:
+        warn(
+            "The saved curves are for the {saved} mean DBH, but these stands have the {found} one, "
+            "which shifts their site form. Name the matching field with --dbh.",
+            saved=saved.dbh_kind,
+            found=size.dbh_kind,
+        )
+    note("The saved curves and grade limits are applied as they are; nothing is fitted.")
+    if new := [name for name in members if name and name not in saved.types]:
+        warn(
+            "These types have no saved curve and are graded by that of all stands: {types}. To "
+            "get the same types again, apply the saved typing.",
+            types=listing(new),
+        )
+
+
+def _fit(
+    stands: Table, size: StandSize, members: Members, options: SiteFormOptions
+) -> tuple[SiteCurves, dict[str | None, TypeFit]]:
+    """Return the curves, and the fit of each type that has its own; None keys the pooled fit."""
+    names = [name for name in members if name]
+    given = _given_limits(options, names)
+    everything = np.flatnonzero(~np.isnan(size.dbh + size.height))
+    mature = size.dbh[everything][size.dbh[everything] >= options.min_stand_dbh]
+    common = options.reference_dbh or (modal_dbh(mature) if len(mature) else 0.0)
+    reference = common if options.reference_dbh or options.reference_rule == "common" else None
+
+    def fit(name: str, rows: Ints) -> TypeFit | None:
+        limits = given.get(name, given.get(None))
+        return fit_type(name, size.dbh[rows], size.height[rows], options, reference, limits)
+
+    if (pooled := fit(ALL_STANDS, everything)) is None:
+        raise InputError(
+            "{table}: {count:,} stands have a DBH and a height ({fields}). A curve needs "
+            "{fewest} stands of {least:g} cm or more that are no outliers, and {diameters} "
+            "different DBHs. Add stands, or apply saved curves.",
+            table=stands.name,
+            count=len(everything),
+            fields=listing(size.fields[key] for key in ("dbh", "height") if key in size.fields),
+            fewest=FEWEST_STANDS,
+            least=options.min_stand_dbh,
+            diameters=FEWEST_DIAMETERS,
+        )
+    fits: dict[str | None, TypeFit] = {None: pooled}
+    types = {}
+    for name in tracked(names):
+        rows, own = members[name], None
+        if len(rows) == len(everything) and name not in given:
+            own = pooled
+        elif len(rows) >= options.min_type_stands:
+            own = fit(name, rows)
+        if own:
+            fits[name] = own
+        types[name] = grading = (own or pooled).grading
+        if grading and name in given:
+            types[name] = replace(grading, grade_limits_m=given[name])
+    borrowers = tuple(name for name in names if name not in fits)
+    curves = SiteCurves(types, pooled.grading, borrowers, common, size.dbh_kind)
+    _tell_of_fits(curves, fits)
+    return curves, fits
+
+
+def _tell_of_fits(curves: SiteCurves, fits: dict[str | None, TypeFit]) -> None:
+    if refused := [name for name, grading in curves.types.items() if grading is None]:
+        if len(refused) == len(curves.types):
+            raise InputError(
+                "The paper's difference form is undefined or implausible for the stands of every "
+                "type. Use the default, --difference-form proportional."
+            )
+        warn(
+            "The paper's difference form is undefined or implausible for these types, which are "
+            "not graded: {types}. The default, --difference-form proportional, grades them.",
+            types=listing(refused),
+        )
+    if curves.borrowers:
+        note(
+            "These types are too small to fit and borrow the curve of all stands: {types}.",
+            types=listing(curves.borrowers),
+        )
+    loose = [
+        name
+        for name, fit in fits.items()
+        if name and fit.grading and not fit.fits[fit.grading.curve.name].asymptote_determined
+    ]
+    if loose:
+        note(
+            "The stands of these types do not determine the curve's asymptote, so do not read it "
+            "as a greatest height: {types}.",
+            types=listing(loose),
+        )
+
+
+def _given_limits(
+    options: SiteFormOptions, names: list[str]
+) -> dict[str | None, tuple[float, float]]:
+    """Return the user's grade limits by type; None keys those for all other types."""
+
+    def limits(source: str, classes: tuple[float, ...]) -> tuple[float, float]:
+        if len(classes) == 2 and np.isfinite(classes).all():
+            second, first = class_limits(classes)
+            if second < first:
+                return second, first
+        raise InputError(
+            "{source}: '{values}' are no grade limits. Give the lowest 2 m class of grade II and "
+            "the higher one of grade I, such as 8 and 12.",
+            source=source,
+            values=listing(f"{value:g}" for value in classes),
+        )
+
+    given: dict[str | None, tuple[float, float]] = {}
+    if options.grade_limits:
+        given[None] = limits("--grade-limits", options.grade_limits)
+    if options.grade_table:
+        table = read_table(options.grade_table)
+        columns = [table.numbers(table.named(field)) for field in ("grade_2", "grade_1")]
+        for name, *classes in zip(table.texts(table.named("forest_type")), *columns, strict=True):
+            check_type(table.name, name, names)
+            given[name] = limits(table.name, tuple(classes))
+    return given
+
+
+def _put_grades(
+    stands: Table,
+    size: StandSize,
+    members: Members,
+    curves: SiteCurves,
+    fits: dict[str | None, TypeFit],
+) -> None:
+    form, common, grade = np.full((3, len(stands)), np.nan)
+    flags = {code: np.zeros(len(stands), dtype=bool) for code in _CODES}
+    for name, rows in members.items():
+        if name and name in fits:
+            flags["outlier"][rows] = fits[name].outliers
+        if (grading := curves.of(name)) is None:
+            flags["implausible_form"][rows] = True
+            continue
+        graded = old_enough(grading, size.dbh[rows], size.height[rows])
+        flags["too_young"][rows] = ~graded
+        rows = rows[graded]
+        dbh, (thinnest, thickest) = size.dbh[rows], grading.dbh_range_cm
+        form[rows] = own = grading.site_form(dbh, size.height[rows])
+        common[rows] = grading.height_at(curves.common_dbh_cm, own)
+        grade[rows] = grading.grade(own)
+        flags["implausible_form"][rows] = np.isnan(own)
+        flags["pooled_curve"][rows] = curves.is_pooled(name)
+        flags["beyond_curve"][rows] = (dbh < thinnest) | (dbh > thickest)
+        for limit in grading.grade_limits_m:
+            flags["near_grade_limit"][rows] |= np.abs(own - limit) < NEAR_LIMIT * limit
+    # Young stands are often recorded with a height but no DBH.
+    flags["too_young"] |= size.height <= BREAST_HEIGHT_M
+    stands.put("site_form", form)
+    stands.put("site_form_common", common)
+    stands.put("site_grade", grade, whole=True)
+    stands.flag("no_size", np.isnan(size.dbh + size.height))
+    for code, marked in flags.items():
+        stands.flag(code, marked)

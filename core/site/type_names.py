@@ -1,0 +1,87 @@
+"""Names for forest types: after their leading species, or from the user's table."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import InputError, listing
+from ..files.reading import read_table
+from ..stands.species import BROADLEAF, CONIFER, UNKNOWN
+
+# Like species names, these are data: saved curves find their types by them in any language.
+POOLED_PURE = {
+    CONIFER: "Other pure conifers",
+    BROADLEAF: "Other pure broadleaves",
+    UNKNOWN: "Other pure stands",
+}
+_LEAST_SHARES = (0.0, 0.05, 0.2)  # for the first, second and third species of a name
+
+
+def short_names(species: Sequence[str]) -> list[str]:
+    """Drop subspecies and bracketed synonyms, where the species can be told apart without them."""
+    short = [re.split(r" +(?:\(|ssp\.|subsp\.|var\.)", name)[0] for name in species]
+    uses = Counter(short)
+    return [brief if uses[brief] == 1 else name for brief, name in zip(short, species, strict=True)]
+
+
+def name_types(
+    mean_shares: Sequence[Floats], species: Sequence[str], taken: Collection[str] = ()
+) -> list[str]:
+    """Name each type after its leading species. Namesakes add their shares, then a number."""
+    leaders = [
+        [
+            (species[column], shares[column])
+            for column, least in zip(
+                np.argsort(-shares, kind="stable"), _LEAST_SHARES, strict=False
+            )
+            if shares[column] >= least
+        ]
+        for shares in mean_shares
+    ]
+    short = [" + ".join(name for name, _ in leading) for leading in leaders]
+    long = [" + ".join(f"{name} {share:.0%}" for name, share in leading) for leading in leaders]
+    uses, used = Counter([*short, *taken]), set(taken)
+    names = []
+    for plain, with_shares in zip(short, long, strict=True):
+        name, number = plain if uses[plain] == 1 else with_shares, 1
+        while name in used:
+            number += 1
+            name = f"{with_shares} ({number})"
+        used.add(name)
+        names.append(name)
+    return names
+
+
+def read_new_names(path: Path, known: Sequence[str]) -> dict[str, str]:
+    """Read a table of forest_type and new_name. A type with no new name keeps its own."""
+    table = read_table(path)
+    old_names, new_names = (table.texts(table.named(name)) for name in ("forest_type", "new_name"))
+    renaming: dict[str, str] = {}
+    for old, new in zip(old_names, new_names, strict=True):
+        if old is None or new is None:
+            continue
+        check_type(table.name, old, known)
+        if renaming.setdefault(old, new) != new:
+            raise InputError(
+                "{table}: the type '{type}' has two new names. Keep one.",
+                table=table.name,
+                type=old,
+            )
+    return renaming
+
+
+def check_type(table_name: str, name: str | None, known: Sequence[str]) -> None:
+    """Refuse a row of a user's table that names no type of this run."""
+    if name not in known:
+        raise InputError(
+            "{table}, field 'forest_type': there is no type '{value}'. The types are: {types}.",
+            table=table_name,
+            value=name or "",
+            types=listing(known, most=60),
+        )

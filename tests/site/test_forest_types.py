@@ -1,0 +1,201 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from silvasite.core.errors import InputError
+from silvasite.core.site.type_names import name_types, short_names
+from silvasite.core.tools import ForestTypes
+from support import ROOT, shared
+
+CASE = ROOT / "tests/twinspan/cases/forest_500"  # synthetic
+FOREST = pd.read_csv(CASE / "input.csv")
+EXPECTED = json.loads((CASE / "expected.json").read_text())
+SPECIES = list(FOREST.columns[1:])
+PINE, FIR, OAK, BEECH = "Pinus nigra", "Abies alba", "Quercus ilex", "Fagus sylvatica"
+
+
+@pytest.fixture
+def run(tmp_path):
+    def typed(stands, **options):
+        stands.to_csv(tmp_path / "in.csv", index=False)
+        tool = ForestTypes(stands=tmp_path / "in.csv", output=tmp_path / "out.csv", **options)
+        summary = tool.run()
+        return pd.read_csv(tmp_path / "out.csv"), summary
+
+    return typed
+
+
+def pairs(*kinds):
+    """Stands of two species each, from (count, first species, its per cent, second species)."""
+    rows = [(a, share, b, 100 - share) for count, a, share, b in kinds for _ in range(count)]
+    return pd.DataFrame(rows, columns=["sp1", "pct1", "sp2", "pct2"])
+
+
+@pytest.mark.parametrize("name", ["dune", "ahti", "varespec", "mite", "forest_9572", "identical"])
+def test_twin_group_is_hills_number(run, name):
+    folder = shared(f"reference/twinspan/cases/{name}")
+    expected = json.loads((folder / "expected.json").read_text())
+    table, settings = pd.read_csv(next(folder.glob("input.csv*"))), expected["settings"]
+    out, summary = run(
+        table,
+        species_columns=list(table.columns[1:]),
+        cut_levels=settings["cut_levels"],
+        levels=settings["max_levels"],
+    )
+    assert out.twin_group.tolist() == expected["groups"]
+    if expected["species_order"]:
+        assert summary["categories"][0]["species_order"] == expected["species_order"]
+
+
+def test_letters_are_anonymous_species(run):
+    stands = FOREST[SPECIES].set_axis(list("abcdefghijklmnopqrst"), axis=1)
+    out, _ = run(stands, species_columns=list(stands), cut_levels="0,2,4,6,8", levels=4)
+    assert out.twin_group.tolist() == EXPECTED["groups"]
+
+
+@pytest.mark.parametrize("whole", [1, 10, 100])
+def test_default_cuts_follow_the_unit(run, whole):
+    out, _ = run(FOREST[SPECIES] * whole / 10, species_columns=SPECIES)
+    assert out.twin_group.tolist() == EXPECTED["groups"]
+
+
+def test_cuts_in_the_wrong_unit_are_used_as_given_with_a_warning(run):
+    _, summary = run(FOREST[SPECIES] * 10, species_columns=SPECIES, cut_levels="0,2,4,6,8")
+    assert "add up to 100" in summary["warnings"][0]
+
+
+@pytest.mark.parametrize("wanted", [3, 5, 8])
+def test_a_number_of_types_is_roleceks_cut(run, wanted):
+    out, _ = run(FOREST, species_columns=SPECIES, types=wanted, levels=4, min_type_stands=1)
+    theirs = EXPECTED["rolecek"][str(wanted)]
+    assert out.forest_type.factorize()[0].tolist() == pd.factorize(np.array(theirs))[0].tolist()
+
+
+def test_misclassified_stands_are_flagged_and_keep_their_group(run):
+    out, _ = run(FOREST, species_columns=SPECIES, levels=4, min_type_stands=1)
+    assert np.flatnonzero(out.status == "misclassified").tolist() == EXPECTED["misclassified"]
+
+
+def test_a_small_group_joins_its_sister_which_is_still_divided(run):
+    kinds = [[5, 5, 0, 0, 0]] * 40 + [[0, 5, 5, 0, 0]] * 40 + [[0, 0, 0, 5, 5]] * 3
+    stands = pd.DataFrame(kinds, columns=SPECIES[:5])
+    out, _ = run(stands, species_columns=SPECIES[:5], levels=3)
+    assert out.twin_group.nunique() == 3 and out.twin_group.iloc[-1] in (2, 3)
+    assert sorted(out.forest_type.value_counts()) == [40, 43]
+    assert set(out.forest_type) == {"sp01 + sp02", "sp02 + sp03"}
+
+
+def test_the_65_per_cent_rule_and_the_pooling_of_pure_types(run):
+    stands = pairs(
+        (30, PINE, 65, OAK),
+        (29, OAK, 90, PINE),
+        (1, BEECH, 70, OAK),
+        (1, FIR, 80, OAK),
+        (1, PINE, 64, FIR),
+        (1, OAK, 60, BEECH),
+        (1, PINE, 64, OAK),
+    )
+    out = run(stands)[0].drop_duplicates()
+    assert list(zip(out.forest_category, out.forest_type, strict=True)) == [
+        ("pure", PINE),
+        ("pure", "Other pure broadleaves"),
+        ("pure", "Other pure broadleaves"),
+        ("pure", FIR),
+        ("conifer-mixed", f"{PINE} + {FIR}"),
+        ("broadleaf-mixed", f"{OAK} + {BEECH}"),
+        ("conifer-broadleaf", f"{PINE} + {OAK}"),
+    ]
+
+
+def test_a_species_table_gives_local_names_their_categories(run, tmp_path):
+    stands = pairs((5, "k1", 50, "k2"), (5, "k1", 50, "k3"))
+    assert set(run(stands)[0].forest_category) == {"all stands"}
+    (tmp_path / "sp.csv").write_text("name,group\nk1,conifer\nk2,conifer\nk3,broadleaf\n")
+    out, _ = run(stands, species_table=tmp_path / "sp.csv")
+    assert out.forest_category.tolist() == ["conifer-mixed"] * 5 + ["conifer-broadleaf"] * 5
+
+
+def test_each_value_of_a_category_field_is_typed_alone(run):
+    stands = FOREST.assign(zone=np.resize(["hill", "vale"], 500))
+    stands.loc[0, "zone"] = None
+    stands.loc[2, SPECIES] = 0
+    out, _ = run(stands, species_columns=SPECIES, category="zone")
+    alone, _ = run(stands[stands.zone == "vale"], species_columns=SPECIES)
+    assert out.twin_group[out.zone == "vale"].tolist() == alone.twin_group.tolist()
+    assert (out.groupby("forest_type").zone.nunique() == 1).all()
+    assert out.status[out.forest_type.isna()].tolist() == ["no_category", "no_composition"]
+
+
+def test_namesakes_are_told_apart():
+    shares = np.array([[0.6, 0.4, 0], [0.5, 0.45, 0.05], [0.5, 0.45, 0.05], [0.3, 0.25, 0.45]])
+    assert name_types(shares, "abc") == [
+        "a 60% + b 40%",
+        "a 50% + b 45%",
+        "a 50% + b 45% (2)",
+        "c + a + b",
+    ]
+
+
+def test_species_names_are_shortened_where_they_stay_distinct():
+    species = [
+        "Quercus ilex ssp. ballota",
+        "Acer opalus (A. italum)",
+        "Pinus mugo var. a",
+        "Pinus mugo",
+    ]
+    assert short_names(species) == ["Quercus ilex", "Acer opalus", *species[2:]]
+
+
+def test_a_table_renames_and_merges_types_and_the_saved_typing_keeps_that(run, tmp_path):
+    before, _ = run(FOREST, species_columns=SPECIES)
+    first, second = before.forest_type.unique()[:2]
+    names, saved = tmp_path / "names.csv", tmp_path / "t.silva"
+    names.write_text(f"forest_type,new_name\n{first},Upland\n{second},Upland\n")
+    after, _ = run(FOREST, species_columns=SPECIES, type_names=names, save_typing=saved)
+    assert after.forest_type.equals(before.forest_type.replace([first, second], "Upland"))
+
+    # Next year: per cent, and the columns and rows in another order.
+    stands = (FOREST[SPECIES[::-1]] * 10)[::-1]
+    again = run(stands, species_columns=list(stands), typing=saved)[0][::-1].reset_index()
+    assert again.twin_group.tolist() == EXPECTED["predicted"]
+    assert (again.forest_type != after.forest_type).equals(after.status == "misclassified")
+
+    names.write_text("forest_type,new_name\nLowland,Upland\n")
+    with pytest.raises(InputError, match="no type 'Lowland'"):
+        run(FOREST, species_columns=SPECIES, type_names=names)
+
+
+def test_stands_unlike_those_of_the_saved_typing_say_so(run, tmp_path):
+    saved = tmp_path / "t.silva"
+    run(pairs((30, PINE, 90, OAK), (30, PINE, 50, OAK)), save_typing=saved)
+    new = pairs((1, PINE, 70, OAK), (1, OAK, 90, PINE), (1, FIR, 55, OAK), (1, PINE, 60, FIR))
+    out, _ = run(new, typing=saved)
+    assert out.status.tolist() == ["ok", "no_saved_type", "new_species", "no_saved_type"]
+    assert out.forest_type.fillna("").tolist() == [PINE, "", f"{PINE} + {OAK}", ""]
+    with pytest.raises(InputError, match="other species"):
+        run(FOREST, species_columns=SPECIES, typing=saved)
+
+
+@pytest.mark.parametrize(
+    ("cuts", "message"), [("4,2", "each above"), ("20,40", "first cut level, 20")]
+)
+def test_unusable_cut_levels_are_refused(run, tmp_path, cuts, message):
+    with pytest.raises(InputError, match=message):
+        run(FOREST, species_columns=SPECIES, cut_levels=cuts)
+    assert not (tmp_path / "out.csv").exists()
+
+
+def test_barcelona_gets_a_workable_number_of_types_whose_areas_add_up(tmp_path):
+    summary = ForestTypes(
+        stands=shared("data/ifn_barcelona/plot_stands_ifn3.gpkg"),
+        output=tmp_path / "types.gpkg",
+        report=tmp_path / "r.html",
+        two_way_table=tmp_path / "table.txt",
+    ).run()
+    types = pd.DataFrame(summary["types"])
+    assert 10 <= len(types) <= 25 and types.stands.sum() == 2960
+    assert types.hectares.sum() == pytest.approx(2960 * np.pi * 25**2 / 1e4, rel=0.02)
+    assert "Dendrogram" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "Quercus ilex" in (tmp_path / "table.txt").read_text(encoding="utf-8")
