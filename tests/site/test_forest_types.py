@@ -1,5 +1,6 @@
 import json
 
+import geopandas
 import numpy as np
 import pandas as pd
 import pytest
@@ -188,14 +189,15 @@ def test_unusable_cut_levels_are_refused(run, tmp_path, cuts, message):
 
 
 def test_barcelona_gets_a_workable_number_of_types_whose_areas_add_up(tmp_path):
+    stands = shared("data/ifn_barcelona/plot_stands_ifn3.gpkg")
     summary = ForestTypes(
-        stands=shared("data/ifn_barcelona/plot_stands_ifn3.gpkg"),
+        stands=stands,
         output=tmp_path / "types.gpkg",
         report=tmp_path / "r.html",
         two_way_table=tmp_path / "table.txt",
     ).run()
     types = pd.DataFrame(summary["types"])
     assert 10 <= len(types) <= 25 and types.stands.sum() == 2960
-    assert types.hectares.sum() == pytest.approx(2960 * np.pi * 25**2 / 1e4, rel=0.02)
+    assert types.hectares.sum() == pytest.approx(geopandas.read_file(stands).area.sum() / 1e4)
     assert "Dendrogram" in (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "Quercus ilex" in (tmp_path / "table.txt").read_text(encoding="utf-8")
