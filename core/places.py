@@ -26,12 +26,16 @@ def shapes_of(table: Table) -> Shapes:
     return table.geometry.shapes
 
 
+def is_undefined(crs: pyproj.CRS) -> bool:
+    # GeoPackages stand in for a missing CRS with one that is named "Undefined".
+    return crs.is_engineering or crs.name.lower().startswith("undefined")
+
+
 def crs_of(table: Table) -> pyproj.CRS:
     shapes_of(table)
     text = table.geometry and table.geometry.crs
     crs = pyproj.CRS(text) if text else None
-    # GeoPackages stand in for a missing CRS with one that is named "Undefined".
-    if crs is None or crs.is_engineering or crs.name.lower().startswith("undefined"):
+    if crs is None or is_undefined(crs):
         raise InputError(
             "{table} has no coordinate reference system (CRS). Assign the right one, for instance "
             "with 'Assign projection' in QGIS.",
@@ -42,30 +46,79 @@ def crs_of(table: Table) -> pyproj.CRS:
 
 @lru_cache(maxsize=16)
 def _transformer(source: pyproj.CRS | str, target: pyproj.CRS | str) -> pyproj.Transformer:
-    return pyproj.Transformer.from_crs(source, target, always_xy=True)
+    try:
+        return pyproj.Transformer.from_crs(source, target, always_xy=True)
+    except pyproj.exceptions.ProjError as error:
+        raise InputError(
+            "Coordinates cannot be moved from {source} to {target} ({cause}). A datum grid may be "
+            "missing: reproject the layer in QGIS first.",
+            source=pyproj.CRS(source).name,
+            target=pyproj.CRS(target).name,
+            cause=error,
+        ) from error
+
+
+def reproject_or_nan(xy: Floats, source: pyproj.CRS | str, target: pyproj.CRS | str) -> Floats:
+    """Return (n, 2) coordinates in `target`, with NaN for each point that cannot be moved."""
+    moved = np.array(xy.T, dtype=float, order="C")
+    if source != target and len(xy):
+        _transformer(source, target).transform(moved[0], moved[1], inplace=True)
+    if not np.isfinite(moved).all():
+        moved[:, ~np.isfinite(moved).all(axis=0)] = np.nan
+    return moved.T
 
 
 def reproject(xy: Floats, source: pyproj.CRS | str, target: pyproj.CRS | str, name: str) -> Floats:
-    """Return (n, 2) coordinates of the table `name` in `target`. NaN stays NaN."""
-    if source == target:
-        return xy
-    moved = np.column_stack(_transformer(source, target).transform(xy[:, 0], xy[:, 1]))
-    if not np.isfinite(moved).all():
-        known = np.isfinite(xy).all(axis=1)
-        failed = known & ~np.isfinite(moved).all(axis=1)
-        if failed.any():
-            x, y = xy[failed][0]
-            raise InputError(
-                "{table}: the point ({x:.8g}, {y:.8g}) cannot be moved from {source} to {target}. "
-                "Check that the layer's CRS is the right one.",
-                table=name,
-                x=x,
-                y=y,
-                source=pyproj.CRS(source).name,
-                target=pyproj.CRS(target).name,
-            )
-        moved[~known] = np.nan
+    """Like `reproject_or_nan` for the table `name`, but a point that fails is an error."""
+    moved = reproject_or_nan(xy, source, target)
+    failed = np.isnan(moved[:, 0])
+    if failed.any() and (failed := failed & np.isfinite(xy).all(axis=1)).any():
+        x, y = xy[failed][0]
+        refuse_zone_prefix(x, pyproj.CRS(source), name)
+        raise InputError(
+            "{table}: the point ({x:.8g}, {y:.8g}) cannot be moved from {source} to {target}. "
+            "Check that the layer's CRS is the right one. If it is, a datum grid is missing: "
+            "reproject the layer in QGIS first.",
+            table=name,
+            x=x,
+            y=y,
+            source=pyproj.CRS(source).name,
+            target=pyproj.CRS(target).name,
+        )
     return moved
+
+
+def refuse_zone_prefix(easting: float, crs: pyproj.CRS, name: str) -> None:
+    """Stop if a Gauss-Krüger easting's zone number is not that of `crs`; name the CRS that fits."""
+    own, zone = _gauss_krueger(crs.source_crs if crs.is_bound else crs), easting // 1e6
+    if own is None or zone == own[1] // 1e6 or not 0 <= zone <= 120:
+        return
+    # Zone n is centred on 3n degrees or on 6n - 3; the nearer to the declared meridian is meant.
+    meridian = min(3 * zone, 6 * zone - 3, key=lambda m: abs(m - own[0])) if zone else own[0]
+    wanted, datum = (meridian, zone * 1e6 + 500_000), (crs.geodetic_crs or crs).name
+    for info in pyproj.database.query_crs_info("EPSG", pyproj.enums.PJType.PROJECTED_CRS):
+        if info.name.startswith(datum) and _gauss_krueger(pyproj.CRS(int(info.code))) == wanted:
+            raise InputError(
+                "{table}: the Gauss-Krüger zone prefix of eastings such as {easting:.0f} does not "
+                "fit its CRS, {crs}. Assign EPSG:{code} ({name}) with 'Assign projection' in QGIS; "
+                "do not reproject.",
+                table=name,
+                easting=easting,
+                crs=crs.name,
+                code=info.code,
+                name=info.name,
+            )
+
+
+def _gauss_krueger(crs: pyproj.CRS | None) -> tuple[float, float] | None:
+    """Return the central meridian and false easting of a Gauss-Krüger CRS."""
+    operation = crs.coordinate_operation if crs else None
+    if operation is None or operation.method_name != "Transverse Mercator":
+        return None
+    values = {parameter.name: float(parameter.value) for parameter in operation.params}
+    meridian, easting = values["Longitude of natural origin"], values["False easting"]
+    true_scale = values["Scale factor at natural origin"] == 1
+    return (meridian, easting) if true_scale and easting % 1e6 == 500_000 else None
 
 
 def centres(table: Table, target: pyproj.CRS | str) -> Floats:

@@ -1,0 +1,168 @@
+"""Puts climate, terrain and other rasters on a table of stands or of trees."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import pyproj
+import shapely
+
+from ..arrays import Bools, Floats, Ints, Shapes
+from ..errors import InputError
+from ..feedback import stage, warn
+from ..files.table import Table
+from ..places import WGS84, crs_of, refuse_zone_prefix, reproject, reproject_or_nan, shapes_of
+from ..report.blocks import Findings
+from ..tools.environment import EnvironmentSources, PlotLocation
+from .environment import Environment
+from .grids import RasterGrid
+from .groups import Measures
+from .plots import locate_plots
+from .sections import join_findings
+from .variables import Variable
+
+
+@dataclass(frozen=True)
+class Joined:
+    """The fields that a join put on a table. Coverage shares are of the group `cover`."""
+
+    variables: list[Variable]
+    findings: Findings
+
+    @property
+    def predictors(self) -> list[Variable]:
+        return [variable for variable in self.variables if variable.predictor]
+
+
+def join_environment(
+    table: Table, sources: EnvironmentSources, wanted: Collection[str] = ()
+) -> Joined:
+    """Give each feature its values. `wanted` fields, such as a model's, switch their options on."""
+    with Environment(sources, wanted) as environment:
+        return _join(environment, table, table, None)
+
+
+def join_to_plots(
+    trees: Table,
+    plot_field: str | None,
+    location: PlotLocation,
+    sources: EnvironmentSources,
+    years: tuple[Floats, Floats] | None = None,
+    wanted: Collection[str] = (),
+) -> Joined:
+    """Join once for each plot, and give every tree its plot's values.
+
+    A time series is averaged from each row's first to last year: `years`, else those in the table.
+    """
+    plots = locate_plots(trees, plot_field, location)
+    if plots is None:
+        raise InputError(
+            "{table} does not say where its plots are. Name its coordinates with --longitude and "
+            "--latitude, or give a layer of plots with --plots.",
+            table=trees.name,
+        )
+    with Environment(sources, wanted) as environment:
+        return _join(environment, plots.table, trees, plots.of_tree)
+
+
+def _join(environment: Environment, places: Table, table: Table, rows: Ints | None) -> Joined:
+    """Measure `places`, and put the values on `table`, whose rows lie at the places `rows`."""
+
+    def spread(values: np.ndarray) -> np.ndarray:
+        return values if rows is None else values[rows]
+
+    with stage(0, 1, "Joining climate and terrain"):
+        measures, problems = measure_table(environment, places)
+    for code, marked in problems.items():
+        table.flag(code, spread(marked))
+    placed = ~(problems["no_geometry"] | problems["bad_coordinates"])
+
+    variables = []
+    for coverage in environment.coverages:
+        names = [variable.name for variable in coverage.variables]
+        cover = reduce(np.minimum, (measures.cover.pop(name) for name in names))
+        missing = cover == 0
+        if coverage.kind == "dem":
+            missing |= np.isnan(measures.values["dem_slope"])
+            table.flag("no_aspect", spread(~missing & np.isnan(measures.values["dem_aspect"])))
+        table.flag(f"no_{coverage.kind}", spread(missing & placed))
+        table.flag(f"part_{coverage.kind}", spread(~missing & (cover < 1)))
+        for variable in coverage.variables:
+            table.put(
+                variable.name,
+                spread(measures.values.pop(variable.name)),
+                whole=variable.categorical,
+            )
+        table.put(coverage.field, spread(np.where(placed, cover.astype(float).round(6), np.nan)))
+        variables += [*coverage.variables, Variable(coverage.field, "cover", predictor=False)]
+        if gaps := int(spread(missing & placed).sum()):
+            warn(
+                "{count:,} of the {total:,} rows of {table} have no data in {file}.",
+                count=gaps,
+                total=len(table),
+                table=table.name,
+                file=coverage.variables[0].source if coverage.kind != "climate" else "--climate",
+            )
+    return Joined(variables, join_findings(table, variables))
+
+
+def measure_table(environment: Environment, table: Table) -> tuple[Measures, dict[str, Bools]]:
+    """Measure a layer, and say which status codes its features earn. A total miss is an error."""
+    crs, shapes = crs_of(table), shapes_of(table)
+    absent = shapely.is_missing(shapes) | shapely.is_empty(shapes)
+    if absent.all():
+        raise InputError("{table}: no feature has a shape.", table=table.name)
+    shapes, invalid, broken = _mended(shapes, absent)
+    measures, lost = environment.over(shapes, crs)
+    for group in environment.groups:
+        for variable in group.variables:
+            if not measures.cover[variable.name].any():
+                _refuse_miss(table.name, shapes, crs, variable, group.grid)
+    problems = {
+        "no_geometry": absent,
+        "invalid_geometry": invalid,
+        "bad_coordinates": lost | broken,
+    }
+    if measures.doubtful is not None:
+        problems["doubtful_climate"] = measures.doubtful
+    return measures, problems
+
+
+def _mended(shapes: Shapes, absent: Bools) -> tuple[Shapes, Bools, Bools]:
+    """Return valid shapes, which were mended, and which had coordinates that are not numbers."""
+    invalid, broken = ~absent & ~shapely.is_valid(shapes), np.zeros(len(shapes), bool)
+    if invalid.any():
+        xy, index = shapely.get_coordinates(shapes[invalid], return_index=True)
+        broken[np.flatnonzero(invalid)[index[~np.isfinite(xy).all(axis=1)]]] = True
+        shapes, invalid = shapes.copy(), invalid & ~broken
+        shapes[broken] = None
+        shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure")
+    return shapes, invalid, broken
+
+
+def _refuse_miss(
+    name: str, shapes: Shapes, crs: pyproj.CRS, variable: Variable, grid: RasterGrid
+) -> None:
+    corners = shapely.bounds(shapes)[:, :2]
+    middle = np.nanmedian(corners, axis=0, keepdims=True)
+    refuse_zone_prefix(middle[0, 0], crs, name)
+    reproject(middle, crs, grid.crs, name)
+    lon, lat = reproject_or_nan(middle, crs, WGS84)[0]
+    extent = reproject_or_nan(grid.corners, grid.crs, WGS84)
+    (west, south), (east, north) = extent.min(axis=0), extent.max(axis=0)
+    raise InputError(
+        "{file} has no data under any feature of {table}. It spans longitude {west:.5g} to "
+        "{east:.5g} and latitude {south:.5g} to {north:.5g}; the features lie around {lon:.5g}, "
+        "{lat:.5g}. Give a raster that covers them, or check the CRS of both.",
+        file=variable.source,
+        table=name,
+        west=west,
+        east=east,
+        south=south,
+        north=north,
+        lon=lon,
+        lat=lat,
+    )

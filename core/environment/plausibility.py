@@ -1,0 +1,130 @@
+"""Catches a wrong scale, band order or nodata value by what is possible on Earth."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from ..arrays import Bools, Floats
+from ..errors import InputError
+from ..feedback import warn
+from .monthly import complete, months_of
+from .variables import Variable
+
+_STRAYS = 0.02  # more impossible values than this share are a wrong file, not a few bad cells
+_SLACK = 0.51  # for rounding: precipitation is given in whole mm
+_RISING = (
+    ("bio6", "bio11", "bio1", "bio10", "bio5"),
+    ("bio6", "bio8", "bio5"),
+    ("bio6", "bio9", "bio5"),
+    ("bio2", "bio7"),
+    ("bio14", "bio13", "bio16", "bio12"),
+    ("bio14", "bio17", "bio18", "bio16"),
+    ("bio17", "bio19", "bio16"),
+    ("EMT", "MCMT", "MAT", "MWMT", "EXT"),
+    ("MSP", "MAP"),
+    *zip(months_of("Tmin"), months_of("Tave"), months_of("Tmax"), strict=True),
+)
+_TEXT_ORDER = np.argsort([str(month) for month in range(1, 13)])  # 1, 10, 11, 12, 2 …
+
+
+class RangeCheck:
+    """Blanks the impossible values of one variable, and refuses it when they are many."""
+
+    def __init__(self, variable: Variable) -> None:
+        self._variable = variable
+        self._seen = self._strays = 0
+        self._example = np.nan
+
+    def clean(self, values: Floats) -> Floats:
+        outside = (values < self._variable.low) | (values > self._variable.high)
+        self._seen += values.size - int(np.count_nonzero(np.isnan(values)))
+        if outside.any():
+            self._strays += int(outside.sum())
+            self._example = values[outside][0]
+            return np.where(outside, np.nan, values)
+        return values
+
+    def conclude(self) -> None:
+        v = self._variable
+        facts = {"file": v.source, "field": v.name, "value": self._example, "unit": v.unit}
+        if self._strays > _STRAYS * self._seen and v.group == "terrain":
+            raise InputError(
+                "{file} has heights such as {value:g} m, which no land has. Declare its nodata "
+                "value, or give --dem-unit if it is in feet.",
+                **facts,
+            )
+        if self._strays > _STRAYS * self._seen:
+            raise InputError(
+                "{file}: {field} would be {value:g} {unit}, but on Earth it lies between {low:g} "
+                "and {high:g}. Check the file's unit (--temperature-scale), its nodata value and "
+                "the order of its bands.",
+                **facts,
+                low=v.low,
+                high=v.high,
+            )
+        if self._strays:
+            warn(
+                "{file}: a few impossible values of {field}, such as {value:g}, are left out.",
+                **facts,
+            )
+
+
+def contradictions(
+    values: Mapping[str, Floats], sources: Mapping[str, str], stacks: set[str]
+) -> Bools | None:
+    """Return the rows whose variables contradict each other, if any.
+
+    In one of the multi-band files `stacks`, that means the bands are in the wrong order.
+    """
+    doubtful = None
+    for less, more in _pairs(values):
+        wrong = values[less] > values[more] + _SLACK
+        if not wrong.any():
+            continue
+        row = wrong.argmax()
+        facts = {"less": less, "more": more, "one": values[less][row], "other": values[more][row]}
+        in_one_stack = sources[less] == sources[more] and sources[less] in stacks
+        if in_one_stack and wrong.sum() > np.isfinite(values[less] + values[more]).sum() / 2:
+            raise InputError(
+                "{file}: {more} ({other:g}) comes out below {less} ({one:g}), which is impossible. "
+                "The bands are in the wrong order or wrongly labelled: use one file for each.",
+                file=sources[less],
+                **facts,
+            )
+        if doubtful is None:
+            warn(
+                "{file}: {more} ({other:g}) is below {less} ({one:g}), which is impossible. Check "
+                "that the variables are rightly named, and of one period and scale.",
+                file=sources[more],
+                **facts,
+            )
+        doubtful = wrong if doubtful is None else doubtful | wrong
+    return doubtful
+
+
+def _pairs(values: Mapping[str, Floats]) -> Iterator[tuple[str, str]]:
+    for chain in _RISING:
+        yield from pairwise(name for name in chain if name in values)
+
+
+def refuse_text_order(values: Mapping[str, Floats], sources: Mapping[str, str]) -> None:
+    """Refuse monthly temperatures that run far more smoothly if read as 1, 10, 11, 12, 2 …"""
+
+    def roughness(months: Floats) -> float:
+        return float(np.nansum(np.abs(months - np.roll(months, 1, axis=0))))
+
+    for element in complete(values):
+        names = months_of(element)
+        if element.startswith("T") and sources[names[0]] == sources[names[1]]:
+            months = np.array([values[name][:: len(values[name]) // 500 + 1] for name in names])
+            gain = roughness(months) - roughness(months[np.argsort(_TEXT_ORDER)])
+            # Tropical years are too even to tell.
+            if gain > max(0.2 * roughness(months), 6 * np.isfinite(months[0]).sum()):
+                raise InputError(
+                    "{file}: the months seem to be in the order 1, 10, 11, 12, 2 and so on. Put "
+                    "the bands in calendar order, or use one file for each month.",
+                    file=sources[names[0]],
+                )

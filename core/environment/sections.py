@@ -1,0 +1,64 @@
+"""The summary and report of a join."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pyarrow.compute as pc
+
+from ..files.table import Table
+from ..glossary import field_aliases
+from ..language import tr
+from ..report.blocks import Findings, Grid, Section
+from .variables import APPROXIMATE, Variable
+
+
+def join_findings(table: Table, variables: list[Variable]) -> Findings:
+    fields = {variable.name: _figures(table, variable) for variable in variables}
+
+    def sections() -> list[Section]:
+        header = [
+            tr("Field"),
+            tr("Meaning"),
+            tr("Source"),
+            tr("Least"),
+            tr("Mean"),
+            tr("Greatest"),
+            tr("Empty"),
+        ]
+        rows = [
+            [
+                name,
+                tr(field_aliases().get(name, "")) or f["unit"],
+                f["source"],
+                f["min"],
+                f["mean"],
+                f["max"],
+                f["missing"],
+            ]
+            for name, f in fields.items()
+        ]
+        text = tr(
+            "Each value is the mean over the stand, weighted by its exact share of each cell. "
+            "For classes it is the one that covers most; for a point, that of its cell."
+        )
+        return [
+            Section(tr("Climate and terrain"), [text, Grid(tr("The joined fields."), header, rows)])
+        ]
+
+    return Findings({"rows": len(table), "fields": fields}, sections)
+
+
+def _figures(table: Table, variable: Variable) -> dict[str, Any]:
+    column = table.columns[variable.name]
+    return {
+        "unit": variable.unit,
+        "source": variable.source,
+        "categorical": variable.categorical,
+        "approximate": variable.name.endswith(APPROXIMATE),
+        **pc.min_max(column).as_py(),
+        "mean": None
+        if variable.categorical or variable.name == "dem_aspect"
+        else pc.mean(column).as_py(),
+        "missing": column.null_count,
+    }
