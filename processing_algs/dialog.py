@@ -6,9 +6,17 @@ from functools import partial
 from typing import Any
 
 from processing.gui.ParametersPanel import ParametersPanel
-from qgis.core import QgsFieldProxyModel, QgsProcessingParameters, QgsVectorLayer
+from qgis.core import (
+    QgsFieldProxyModel,
+    QgsFields,
+    QgsProcessingParameterField,
+    QgsProcessingParameters,
+    QgsVectorLayer,
+)
+from qgis.gui import QgsFieldComboBox
+from qgis.PyQt import sip
 
-from ..core.tools.declaration import OFF
+from ..core.tools.declaration import FIELD_KINDS, OFF, Parameter
 from ..core.tools.field_names import PAIRED, suggest_fields
 
 try:
@@ -32,14 +40,17 @@ class Panel(ParametersPanel):
         self._suggested: dict[str, str] = {}
         super().__init__(parent, algorithm)
         self._tool = algorithm.tool
-        for name, parameter in self._tool.parameters().items():
+        self._parameters = self._tool.parameters()
+        for name, parameter in self._parameters.items():
             if parameter.kind == "table":
                 self.wrappers[name.upper()].widgetValueHasChanged.connect(partial(self._fill, name))
                 self._fill(name)
         for name, partner in (PAIRED, PAIRED[::-1]):
             if name.upper() in self.wrappers:
-                picker = self.wrappers[name.upper()].wrappedWidget()
-                picker.activated.connect(partial(self._withdraw, partner.upper()))
+                # Once the user chooses one half of the pair, the core matches the other to it.
+                self._picker(name.upper()).activated.connect(
+                    lambda _, other=partner: self._suggest(other.upper(), None)
+                )
 
     def createProcessingParameters(self, *flags: Any) -> dict[str, Any]:
         values = super().createProcessingParameters(*flags)
@@ -56,32 +67,50 @@ class Panel(ParametersPanel):
 
     def _fill(self, table: str, *_: object) -> None:
         layer = self._layer(table.upper())
-        suggestions = suggest_fields(self._tool, table, layer.fields().names()) if layer else {}
-        for name, parameter in self._tool.parameters().items():
-            if parameter.parent != table or parameter.kind != "field":
+        fields = layer.fields() if layer else QgsFields()
+        suggestions = suggest_fields(self._tool, table, fields.names())
+        # QGIS reads every column of a CSV file as text, and any layer may keep numbers as text.
+        numbers = [field.name() for field in fields if field.isNumeric()]
+        for name, parameter in self._parameters.items():
+            if parameter.parent != table:
                 continue
-            wrapper = self.wrappers[name.upper()]
-            picker, field = wrapper.wrappedWidget(), suggestions.get(name)
-            if layer and parameter.numeric:
-                # QGIS reads every column of a CSV file as text, and a number may be kept as text.
-                stored = [f.name() for f in layer.fields() if f.isNumeric()]
-                numbers_only = stored and (field is None or field in stored)
-                filters = QgsFieldProxyModel.Filter
-                picker.setFilters(filters.Numeric if numbers_only else filters.AllTypes)
-            was_suggested = self._suggested.pop(name.upper(), None)
-            if wrapper.parameterValue() in (None, "", was_suggested):
-                picker.setField(field or "")
-            if field:
-                self._suggested[name.upper()] = field
+            field = suggestions.get(name)
+            if parameter.kind in FIELD_KINDS and parameter.numeric:
+                numbers_only = field in numbers if field else bool(numbers)
+                self._filter(parameter, numbers_only=numbers_only)
+            if parameter.kind == "field":
+                self._suggest(name.upper(), field)
 
-    def _withdraw(self, name: str, *_: object) -> None:
-        """Take back the suggested half of a pair once the user has chosen the other half."""
-        if self.wrappers[name].parameterValue() == self._suggested.pop(name, None):
-            self.wrappers[name].wrappedWidget().setField("")
+    def _filter(self, parameter: Parameter, *, numbers_only: bool) -> None:
+        name = parameter.name.upper()
+        if parameter.kind == "field":
+            filters = QgsFieldProxyModel.Filter
+            self._picker(name).setFilters(filters.Numeric if numbers_only else filters.AllTypes)
+            return
+        types, definition = QgsProcessingParameterField.DataType, self._definition(name)
+        wanted = types.Numeric if numbers_only else types.Any
+        if definition.dataType() != wanted:
+            definition.setDataType(wanted)
+            # A picker of several fields lists them anew only when its layer changes.
+            table = self.wrappers[parameter.parent.upper()]
+            table.widgetValueHasChanged.emit(table)
+
+    def _suggest(self, name: str, field: str | None) -> None:
+        """Show `field`, or nothing, unless the user has chosen another."""
+        picker = self._picker(name)
+        if picker.currentField() in ("", self._suggested.pop(name, None)):
+            picker.setField(field or "")
+        if field:
+            self._suggested[name] = field
+
+    def _picker(self, name: str) -> QgsFieldComboBox:
+        return sip.cast(self.wrappers[name].wrappedWidget(), QgsFieldComboBox)
+
+    def _definition(self, name: str) -> Any:
+        return self.algorithm().parameterDefinition(name)
 
     def _layer(self, name: str) -> QgsVectorLayer | None:
-        wrapper = self.wrappers[name]
-        value = wrapper.parameterValue()
+        value = self.wrappers[name].parameterValue()
         return QgsProcessingParameters.parameterAsVectorLayer(
-            wrapper.parameterDefinition(), getattr(value, "source", value), self.processing_context
+            self._definition(name), getattr(value, "source", value), self.processing_context
         )

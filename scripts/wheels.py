@@ -12,12 +12,13 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-MACOS = "13.0"  # the oldest for which every library has a wheel
+# The oldest macOS for which every library has a wheel.
+MACOS = {"macos": "14.0", "macos-intel": "15.0"}
 # Each system's name for uv, and its wheel tags for pip.
 SYSTEMS = {
     "windows": ("x86_64-pc-windows-msvc", ["win_amd64"]),
-    "macos": ("aarch64-apple-darwin", ["macosx_13_0_arm64"]),
-    "macos-intel": ("x86_64-apple-darwin", ["macosx_13_0_x86_64"]),
+    "macos": ("aarch64-apple-darwin", ["macosx_14_0_arm64"]),
+    "macos-intel": ("x86_64-apple-darwin", ["macosx_15_0_x86_64"]),
     "linux": (
         "x86_64-manylinux_2_28",
         [f"manylinux{glibc}_x86_64" for glibc in ("_2_28", "_2_27", "_2_24", "_2_17", "2014")],
@@ -30,7 +31,7 @@ def resolve(system: str, python: str) -> list[str]:
     command = [sys.executable, "-m", "uv", "pip", "compile", "pyproject.toml", "-", "--quiet"]
     command += ["-c", "constraints.txt", "--only-binary=:all:", "--no-header", "--no-annotate"]
     command += ["--python-platform", SYSTEMS[system][0], "--python-version", python]
-    variables = {**os.environ, "MACOSX_DEPLOYMENT_TARGET": MACOS}
+    variables = {**os.environ, "MACOSX_DEPLOYMENT_TARGET": MACOS.get(system, "")}
     return subprocess.check_output(command, input="uv", text=True, cwd=ROOT, env=variables).split()
 
 
