@@ -95,9 +95,10 @@ def refuse_zone_prefix(easting: float, crs: pyproj.CRS, name: str) -> None:
         return
     # Zone n is centred on 3n degrees or on 6n - 3; the nearer to the declared meridian is meant.
     meridian = min(3 * zone, 6 * zone - 3, key=lambda m: abs(m - own[0])) if zone else own[0]
-    wanted, datum = (meridian, zone * 1e6 + 500_000), (crs.geodetic_crs or crs).name
+    wanted, datum = (meridian, zone * 1e6 + 500_000), crs.datum
     for info in pyproj.database.query_crs_info("EPSG", pyproj.enums.PJType.PROJECTED_CRS):
-        if info.name.startswith(datum) and _gauss_krueger(pyproj.CRS(int(info.code))) == wanted:
+        other = pyproj.CRS(int(info.code)) if "Gauss" in info.name else None
+        if other and other.datum == datum and _gauss_krueger(other) == wanted:
             raise InputError(
                 "{table}: the Gauss-Krüger zone prefix of eastings such as {easting:.0f} does not "
                 "fit its CRS, {crs}. Assign EPSG:{code} ({name}) with 'Assign projection' in QGIS; "
