@@ -14,7 +14,7 @@ from . import sheets
 from .staging import split_layer
 from .table import Geometry, Table, free_name
 
-_UNDECLARED_CODE_PAGES = (0, 0x57)  # byte 29 of a .dbf: none, or "the writer's own"
+_NO_CODE_PAGE, _WRITERS_CODE_PAGE = 0, 0x57  # in byte 29 of a .dbf; GDAL reads 0x57 as Latin-1
 
 
 def read_table(path: Path, encoding: str | None = None) -> Table:
@@ -103,7 +103,7 @@ def _has_own_ids(data: pa.Table, file: Path) -> bool:
     if data.column_names[0] in data.column_names[1:]:
         return False
     counted = np.array_equal(data.column(0).to_numpy(), np.arange(len(data)))
-    named = data.column_names[0] != "OGC_FID"
+    named = data.column_names[0] != "OGC_FID" or file.suffix.lower() == ".gpkg"
     return named or (file.suffix.lower() in (".geojson", ".json") and not counted)
 
 
@@ -123,10 +123,12 @@ def _shapefile_encoding(file: Path) -> str | None:
     if ".cpg" in sidecars or ".dbf" not in sidecars:
         return None
     data = sidecars[".dbf"].read_bytes()
-    if len(data) < 32 or data[29] not in _UNDECLARED_CODE_PAGES:
+    if len(data) < 32 or data[29] not in (_NO_CODE_PAGE, _WRITERS_CODE_PAGE):
         return None
     start = int.from_bytes(data[8:10], "little")
     names = [data[at : at + 11].split(b"\0")[0] for at in range(32, start - 1, 32)]
     words = dict.fromkeys(names + data[start:].rstrip(b"\x1a").split())
     text = b" ".join(word for word in words if not word.isascii())
+    if data[29] == _WRITERS_CODE_PAGE and not sheets.GARBLED.search(text.decode("latin-1")):
+        return None
     return sheets.detect_encoding(text, file).replace("_", "-").upper() if text else None

@@ -7,10 +7,11 @@ import gzip
 import io
 import re
 from collections import Counter
+from contextlib import suppress
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -20,28 +21,37 @@ from ..feedback import note
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".gz")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252", "cp1251", "cp1250"]
+ENCODINGS = ["utf_16", "gb18030", "cp1252", "cp1251", "cp1250"]
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "<null>", "none", "-", "--", "—", "–", "."]
+MISSING += ["#div/0!", "#value!", "#ref!", "#num!", "#name?"]  # a workbook's errors are empty too
+# Text in GBK, UTF-8 or Windows-1251 that was read as Latin-1, or lost its letters altogether.
+GARBLED = re.compile("\ufffd|[À-ÿ][\x80-\x9f¡-ª¬-¯²-¹¼-¿]|[¡-ÿ]{4}|[0-9][?]+[0-9]")
 FORMULA_START = r"[=+@\t\r-]"
 _GUARD = f"^'('*{FORMULA_START})"  # what we write in front of text that starts like a formula
 _NUMBER = r"^[-+]?(\d+{point}?\d*|{point}\d+)([eE][-+]?\d+)?$"
+_TOTAL = r"(?i)^((sub|grand )?totals?|suma?|[合总小] *计|итого|всего|razem)[:：]?$"
 _CODE = r"^(0\d+|\d{16,})$"  # leading zeros, or more digits than a float holds
 
 
 def detect_encoding(data: bytes, path: Path) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
-    if match is None:
+    """Return UTF-8 if the bytes are that, else the only encoding that makes sense of them."""
+    with suppress(UnicodeError):
+        data.decode()
+        return "utf-8"
+    import charset_normalizer
+
+    # Its best guess among several is often wrong on a table, which has few words.
+    fitting = [
+        match.encoding for match in charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS)
+    ]
+    if len(fitting) != 1:
         raise InputError(
-            "The text encoding of {file} is unknown. Save it as UTF-8, or give --encoding.",
+            "{file} is not UTF-8, and its text encoding is unclear. Give it with --encoding: gbk "
+            "for Chinese, cp1251 for Russian, cp1252 for Western or cp1250 for Central Europe.",
             file=path.name,
         )
-    if not match.encoding.startswith("utf"):
-        note(
-            "{file} is read as {encoding}. If its letters come out wrong, give --encoding.",
-            file=path.name,
-            encoding=match.encoding,
-        )
-    return match.encoding
+    note("{file} is read in the encoding {encoding}.", file=path.name, encoding=fitting[0])
+    return fitting[0]
 
 
 def read_text(path: Path, encoding: str | None) -> pa.Table:
@@ -61,7 +71,7 @@ def read_text(path: Path, encoding: str | None) -> pa.Table:
 
 
 def read_workbook(path: Path, sheet: str | None) -> pa.Table:
-    """Read the named sheet of a workbook, or its only filled one."""
+    """Read the named sheet of a workbook, or its only table."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -69,7 +79,9 @@ def read_workbook(path: Path, sheet: str | None) -> pa.Table:
             sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
     except CalamineError as error:
         raise InputError("{file} cannot be read: {cause}", file=path.name, cause=error) from error
-    chosen = choose_layer(path, [name for name in sheets if sheets[name].height], sheet)
+    filled = [name for name in sheets if sheets[name].height]
+    tables = [name for name in filled if sheets[name].total_width]  # notes fill a single column
+    chosen = choose_layer(path, filled if sheet or not tables else tables, sheet)
     text = io.StringIO()
     # A workbook holds every number as a float, but a code must read 12 and not 12.0.
     csv.writer(text).writerows(
@@ -102,6 +114,9 @@ def to_numbers(cells: pa.ChunkedArray, decimal: str = ".") -> tuple[pa.ChunkedAr
     valid = pc.match_substring_regex(cells, _NUMBER.format(point=f"[{decimal}]"))
     others = cells.filter(pc.invert(valid))
     others = others.filter(pc.invert(pc.is_in(pc.utf8_lower(others), pa.array(MISSING))))
+    # Beside a real slip, a decimal comma is not the cell to blame.
+    slips = others.filter(pc.invert(pc.match_substring_regex(others, _NUMBER.format(point="[.,]"))))
+    others = slips if len(slips) else others
     numbers = pc.replace_substring(pc.if_else(valid, cells, None), decimal, ".")
     return numbers.cast(pa.float64()), others[0].as_py() if len(others) else None
 
@@ -128,11 +143,7 @@ def _parse(text: str, path: Path, separators: str) -> pa.Table:
     header, end = next(row for row, n in zip(rows, filled, strict=True) if n > max(filled) / 2)
     names = [re.sub(_GUARD, r"\1", " ".join(name.split())) for name in header]
     body = text[sum(map(len, lines[:end])) :] + "\n"
-    cells = _split(body, separator, len(names), path)
-
-    blank = [pc.is_null(column) for column in cells.columns]
-    echo = [pc.fill_null(pc.equal(c, n), not n) for c, n in zip(cells.columns, names, strict=True)]
-    cells = cells.filter(pc.invert(pc.or_(_all(blank), _all(echo))))
+    cells = _data_rows(_split(body, separator, len(names), path), names, path)
     columns: dict[str, pa.ChunkedArray] = {}
     for place, (name, column) in enumerate(zip(names, cells.columns, strict=True), 1):
         if name.lower() in map(str.lower, columns):
@@ -150,8 +161,17 @@ def _regularity(rows: list[list[str]]) -> int:
     return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 
 
-def _all(masks: list[pa.ChunkedArray]) -> pa.ChunkedArray:
-    return masks[0] if len(masks) == 1 else pc.and_(_all(masks[::2]), _all(masks[1::2]))
+def _data_rows(cells: pa.Table, names: list[str], path: Path) -> pa.Table:
+    """Leave out empty rows, repeats of the header, and totals."""
+    pairs = zip(cells.columns, names, strict=True)
+    echo = reduce(pc.and_, (pc.fill_null(pc.equal(c, name), not name) for c, name in pairs))
+    dashes = pa.array([None, "-", "--", "—"])
+    blank = reduce(pc.and_, (pc.is_in(column, dashes) for column in cells.columns))
+    total = pc.match_substring_regex(pc.coalesce(*cells.columns), _TOTAL).fill_null(False)
+    if count := pc.sum(total).as_py():
+        note("{file}: rows of totals are left out ({count}).", file=path.name, count=count)
+    unwanted = reduce(pc.or_, (echo, blank, total))
+    return cells.filter(pc.invert(unwanted)) if pc.any(unwanted).as_py() else cells
 
 
 def _split(body: str, separator: str, width: int, path: Path) -> pa.Table:

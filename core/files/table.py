@@ -225,7 +225,7 @@ class Table:
             return column.cast(pa.float64(), safe=False), None
         cells = self.trimmed(field)
         distinct = pa.chunked_array([pc.unique(cells)])
-        numbers, stray = to_numbers(distinct)
+        numbers, stray = to_numbers(pc.utf8_normalize(distinct, "NFKC"))  # full-width digits
         if is_text(column):
             stray = stray or grouped_digits(distinct)
         return numbers.take(pc.index_in(cells, distinct)), stray
@@ -233,6 +233,7 @@ class Table:
     def trimmed(self, field: str) -> pa.ChunkedArray:
         """Return a field as an Arrow column of trimmed text, null where empty."""
         cells = pc.utf8_trim_whitespace(as_text(self.columns[field]))
+        cells = pc.replace_substring(cells, "\xa0", " ")
         return pc.if_else(pc.equal(cells, ""), None, cells)
 
     def codes(self, field: str) -> tuple[Ints, Texts]:
@@ -256,6 +257,12 @@ class Table:
         column = _column(values)
         self.columns[field] = column.cast(pa.int32()) if whole else column
         self._ours.add(field)
+
+    def put_rows(self, field: str, rows: Ints, values: Any, *, whole: bool = False) -> None:
+        """Add an output field of numbers that only `rows` have."""
+        spread = np.full(len(self), np.nan)
+        spread[rows] = values
+        self.put(field, spread, whole=whole)
 
     def attach(self, field: str, column: pa.ChunkedArray) -> None:
         """Add a field of the user's from another table. Like their own, it is never overwritten."""

@@ -12,6 +12,7 @@ import shapely
 from ..arrays import Bools
 from ..errors import InputError, listing
 from ..feedback import stage, tracked, warn
+from ..files.sheets import GARBLED
 from ..files.table import Table, is_text
 from ..glossary import status_meanings
 from ..language import tr
@@ -20,7 +21,6 @@ from ..report.blocks import Findings, Grid, Section, Verdict
 from ..tools.declaration import OFF
 from ..tools.stands import StandChecks
 from .composition import find_composition
-from .formulas import GARBLED
 from .keys import key_fields, key_numbers, key_text
 from .site_fields import read_site_fields
 from .size import StandSize, conversion_text, read_size

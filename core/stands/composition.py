@@ -56,8 +56,16 @@ class Composition:
 
 def read_composition(table: Table, options: CompositionFields) -> Composition:
     """Like `find_composition`, for a tool that cannot do without one."""
-    if composition := find_composition(table, options):
+    composition = find_composition(table, options)
+    if composition and composition.known.any():
         return composition
+    if composition:
+        raise InputError(
+            "{table}: no stand has a readable composition in {fields}. Check that each species "
+            "has a share above 0.",
+            table=table.name,
+            fields=listing(composition.fields),
+        )
     raise InputError(
         "{table} has no species composition that could be found. Name it with --composition, "
         "--species-columns, --species-codes and --species-shares, or --composition-table. Its "

@@ -5,19 +5,19 @@ from __future__ import annotations
 import re
 import unicodedata
 
+from ..files.sheets import GARBLED
+
 Parts = list[tuple[str, float]]
 LONGEST = 500  # characters; ten Latin names with their shares fill about 300
-# Text in GBK, UTF-8 or Windows-1251 that was read as Latin-1, or lost its letters altogether.
-GARBLED = re.compile("\ufffd|[À-ÿ][\x80-\x9f¡-ª¬-¯²-¹¼-¿]|[¡-ÿ]{4}|[0-9][?]+[0-9]")
 
 _NUMBER = r"([0-9]{1,3}(?:[.,][0-9]+)?)(?![0-9])"
 _WORD = r"[^\W\d_]+"
 _NAME = rf"({_WORD}(?:(?:\.? |[._'×-]){_WORD})*+\.?)"
 _GAP = r"[ ,;/、+|-]*+"
-_SHARE_FIRST = re.compile(rf"{_NUMBER} ?[%成]? ?{_NAME}{_GAP}")
+_SHARE_FIRST = re.compile(rf"{_NUMBER} ?[%成-]? ?{_NAME}{_GAP}")
 _NAME_FIRST = re.compile(rf"{_NAME}[ :=(]*+{_NUMBER} ?[%成]?\)?{_GAP}")
 # Species of under 5 % follow the tenths, marked +, - or "ед.", and have no share of their own.
-_MINOR = re.compile(r"(?:\+|ед\.| ед |\b(?i:pjd|mjs)\b|(?<![A-Za-z])-|-(?![a-z]))\D*$")
+_MINOR = re.compile(r"(?:\+|ед\.| ед |\b(?i:pjd|mjs)\b|(?<![A-Za-z0-9])-|(?<![0-9])-(?![a-z]))\D*$")
 _BRACKETED_AGE = re.compile(r"\([0-9]+\)")
 
 

@@ -261,7 +261,7 @@ def _from_rows(stands: Table, child: Table, options: CompositionFields) -> Amoun
     places, names = _species(rows, species)
     shape = max(ours.max(), theirs.max()) + 2, len(names)  # the last row is that of empty keys
     matrix, unreadable = _matrix(theirs[used], places, np.nan_to_num(rows.numbers(share)), shape)
-    return Amounts(names, matrix[ours], unreadable[ours], [])
+    return Amounts(names, matrix[ours], unreadable[ours], [species, share])
 
 
 def _in_main_storey(child: Table, field: str, keys: Ints) -> Bools:

@@ -43,6 +43,7 @@ _SLOPE_CLASS_DEGREES = {
     "very steep": 40.0,
     "precipitous": 50.0,
 }
+_CODED_SHARE = 0.9  # a stray value does not turn a field of codes into measurements
 Decoder = Callable[[str, str], Texts]
 
 
@@ -108,7 +109,9 @@ def _unlisted(text: str) -> str | None:
 def _read(table: Table, fact: str, field: str, decode: Decoder) -> tuple[str, Floats | Texts]:
     if fact == "aspect_class" and table.is_numeric(field):
         degrees = table.numbers(field)
-        if "deg" in field.lower() or not _are_codes(degrees, 9):
+        decoded = set(_SECTORS).intersection(classes := decode(fact, field))
+        coded = sum((classes == name)[degrees > 0].sum() for name in decoded)
+        if "deg" in field.lower() or coded < _CODED_SHARE * (degrees > 0).sum():
             sector = np.where((degrees >= 0) & (degrees <= 360), (degrees + 22.5) % 360 // 45, 9)
             return fact, _SECTORS[np.where(degrees == -1, 8, sector).astype(int)]
     if fact not in _RANGES:
@@ -134,9 +137,8 @@ def _read(table: Table, fact: str, field: str, decode: Decoder) -> tuple[str, Fl
 
 
 def _are_codes(values: Floats, highest: int) -> bool:
-    """Say whether values are class codes. A stray one does not make them measurements."""
     values = values[values > 0]
-    return len(values) > 0 and np.isin(values, np.arange(1, highest + 1)).mean() >= 0.9
+    return len(values) > 0 and np.isin(values, np.arange(1, highest + 1)).mean() >= _CODED_SHARE
 
 
 def _is_words(table: Table, field: str) -> bool:

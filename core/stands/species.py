@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -18,7 +19,7 @@ _CYRILLIC = re.compile("[А-яЁё]")
 
 
 def _spelling(name: str) -> str:
-    return " ".join(name.replace("_", " ").casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
 
 
 @dataclass
@@ -33,12 +34,16 @@ class SpeciesList:
             if "*" in written:
                 self.patterns.append((_spelling(written), group))
             else:
-                self.exact.setdefault(_spelling(written), (name or written, group))
+                standard = name or ("" if written.islower() else written)  # codes keep one case
+                self.exact.setdefault(_spelling(written), (standard, group))
 
     def find(self, name: str) -> tuple[str, str] | None:
         spelling = _spelling(name)
         groups = (group for pattern, group in self.patterns if fnmatchcase(spelling, pattern))
-        return self.exact.get(spelling) or next(((name, group) for group in groups), None)
+        if spelling in self.exact:
+            standard, group = self.exact[spelling]
+            return standard or name, group
+        return next(((name, group) for group in groups), None)
 
 
 def _built_in() -> dict[str, SpeciesList]:

@@ -15,6 +15,7 @@ from ..tools.field_names import CENTIMETRES, METRES, UNIT_WORDS
 TALLEST_M, THICKEST_CM, BREAST_HEIGHT_M = 100.0, 500.0, 1.3
 # Limits on a table's medians. Slenderness is metres of height for each centimetre of DBH.
 _USUAL_HEIGHT_M, _GREATEST_HEIGHT_M, _GREATEST_DBH_CM = 45.0, 70.0, 120.0
+_FASTEST_M_A_YEAR = 8.0  # young eucalypts come close
 _POSSIBLE_SLENDERNESS, _USUAL_SLENDERNESS = (0.16, 3.0), (0.3, 1.6)
 
 
@@ -65,13 +66,14 @@ def find_units(
     pairs = [(a, b) for a in dbh_units for b in height_units]
     fitting = [units for units in pairs if forced(units) and fits(units)]
     tall = h * METRES[standard[1]] > _USUAL_HEIGHT_M
-    if standard in fitting and not tall:
+    years = np.nan if age is None else _median(age)
+    if standard not in fitting:
+        # Of the rest, take the one that changes least, unless no tree grows that fast.
+        fitting = [u for u in fitting if not h * METRES[u[1]] > _FASTEST_M_A_YEAR * years][:1]
+    elif not tall or years >= 50:  # 50 m takes a lifetime, and 50 dm a decade or two
         fitting = [standard]
-    elif standard in fitting and age is not None and (years := _median(age)) > 0:
-        # 50 m takes a lifetime, and 50 dm a decade or two.
-        fitting = [standard] if years >= 50 else fitting[1:] if years <= 20 else fitting
-    elif len(fitting) > 1 and standard not in fitting and not tall:
-        fitting = fitting[:1]
+    elif years <= 20:
+        fitting = fitting[1:]
     if not fitting and not tall and not d * CENTIMETRES[standard[0]] > _GREATEST_DBH_CM:
         warn(
             "{table}: a height of {height:.3g} is unusual for a DBH of {dbh:.3g}. Check the fields "

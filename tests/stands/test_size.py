@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from silvasite.core.errors import InputError
+from silvasite.core.feedback import listening
+from silvasite.core.files.table import Table
+from silvasite.core.stands.size import read_size
+from silvasite.core.tools.stands import SizeFields
+
+DBH, HEIGHT = np.array([12.3, 18.0, 25.5, 31.0]), np.array([9.7, 13.1, 17.0, 21.4])
+
+
+def read(columns, **options):
+    return read_size(Table(columns, "stands"), SizeFields(**options))
+
+
+@pytest.mark.parametrize(
+    ("fields", "options", "pair", "kind"),
+    [
+        ("dom_h dom_dbh qmd_cm mean_dbh_cm mean_h_m", {}, "mean_dbh_cm mean_h_m", "arithmetic"),
+        ("mean_h dom_h dom_dbh", {}, "dom_dbh dom_h", "dominant"),
+        ("mean_h mean_dbh dom_h dom_dbh", {"height": "DOM_H"}, "dom_dbh dom_h", "dominant"),
+        ("mean_h mean_dbh dom_h dom_dbh", {"dbh": "dom_dbh"}, "dom_dbh dom_h", "dominant"),
+        ("mean_h mean_dbh qmd", {"dbh": "qmd"}, "qmd mean_h", "quadratic"),
+        ("平均胸径(cm) 平均树高(m)", {}, "平均胸径(cm) 平均树高(m)", "quadratic"),
+        ("PINGJUN_XJ PINGJUN_SG MEI_GQ_XJ", {}, "PINGJUN_XJ PINGJUN_SG", "quadratic"),
+        ("a b", {"dbh": "a", "height": "b", "dbh_kind": "dominant"}, "a b", "dominant"),
+    ],
+)
+def test_dbh_and_height_are_matched_as_a_pair(fields, options, pair, kind):
+    size = read(dict.fromkeys(fields.split(), DBH), **options)
+    assert [size.fields["dbh"], size.fields["height"]] == pair.split()
+    assert size.dbh_kind == kind
+
+
+@pytest.mark.parametrize("fields", ["mean_dbh dom_h", "dom_dbh mean_h", "dom_h ba stems_ha"])
+def test_means_are_never_paired_with_dominants(fields):
+    with pytest.raises(InputError, match="no matching pair"):
+        read(dict.fromkeys(fields.split(), DBH))
+
+
+def test_a_tie_lists_the_candidates():
+    with pytest.raises(InputError, match="dbh, DBH_mm fit equally well"):
+        read({"dbh": DBH, "DBH_mm": DBH, "height": HEIGHT})
+
+
+def test_dbh_stems_and_basal_area_give_each_other():
+    basal_area = 1000 * np.pi * 0.1**2
+    size = read({"height": [15.0], "stems_ha": [1000], "basal_area": [basal_area]})
+    assert (size.dbh[0], size.dbh_kind) == (pytest.approx(20), "quadratic")
+    assert read({"h": [15], "dg": [20], "ba": [basal_area]}).stems[0] == pytest.approx(1000)
+    assert read({"h": [15], "dg": [20], "sph": [1000]}).basal_area[0] == pytest.approx(basal_area)
+    assert np.isnan(read({"h": [15], "mean_dbh": [20], "sph": [1000]}).basal_area[0])
+
+
+def test_zeros_and_codes_are_missing():
+    size = read({"dbh": [20, 0, -9999, 999, None], "height": [15, 0, 15, 15, 15]})
+    assert np.isnan(size.dbh).tolist() == [False, True, True, True, True]
+    assert size.placeholders.tolist() == [False, True, True, True, False]
+
+
+@pytest.mark.parametrize(("to_dbh", "to_height"), [(10, 1), (1, 10), (10, 10), (1, 100), (10, 100)])
+def test_other_units_give_the_clean_tables_values_with_a_warning(to_dbh, to_height):
+    heard = []
+    with listening(heard.append):
+        size = read({"dbh": (DBH * to_dbh).round(1), "height": (HEIGHT * to_height).round(1)})
+    assert (size.dbh.tolist(), size.height.tolist()) == (DBH.tolist(), HEIGHT.tolist())
+    assert sum(event.kind == "warning" for event in heard) == (to_dbh > 1) + (to_height > 1)
+
+
+@given(st.floats(5, 40), st.floats(0.4, 1.4), st.sampled_from([1, 10]), st.sampled_from([1, 10]))
+def test_usual_stands_are_read_rightly_or_refused_in_any_unit(height, slenderness, mm, dm):
+    columns = {"dbh": [height / slenderness * mm], "height": [height * dm]}
+    try:
+        size = read(columns)
+    except InputError:
+        assert mm == dm == 10  # only 60 dm by 70 mm is also a stand in metres and centimetres
+    else:
+        assert (size.dbh[0], size.height[0]) == pytest.approx((height / slenderness, height))
+
+
+def test_saplings_and_old_growth_are_told_apart_by_age_or_an_option():
+    columns = {"dbh": [70, 80], "height": [55, 60]}
+    with pytest.raises(InputError, match=r"unclear\. Give them with --dbh-unit"):
+        read(columns)
+    assert read({**columns, "age": [8, 9]}).height.tolist() == [5.5, 6]
+    assert read({**columns, "age": [300, 400]}).height.tolist() == [55, 60]
+    assert read(columns, height_unit="m").height.tolist() == [55, 60]
+
+
+def test_a_unit_in_the_name_is_believed():
+    size = read({"dbh_in": [10], "height_ft": [60]}, dbh="dbh_in")
+    assert (size.dbh[0], size.height[0]) == pytest.approx((25.4, 18.288))
+    assert read({"平均胸径(mm)": [40], "平均树高(dm)": [35]}).height[0] == 3.5
+
+
+def test_feet_and_acres_do_not_pass_for_decimetres():
+    with pytest.raises(InputError, match="square feet"):
+        read({"qmd": [10], "height": [60], "ba": [109], "stems": [200]})
+
+
+@pytest.mark.parametrize("share_in_dm", [0.3, 0.7])
+def test_stacked_surveys_in_two_units_are_refused(share_in_dm):
+    scale = np.where(np.arange(40) < 40 * share_in_dm, 10, 1)
+    with pytest.raises(InputError, match="mix units"):
+        read({"dbh": np.tile(DBH, 10) * scale, "height": np.tile(HEIGHT, 10) * scale})
+
+
+def test_single_slips_are_flagged():
+    table = Table({"dbh": [*DBH, 18, 180], "height": [*HEIGHT, 131, 13]}, "stands")
+    assert np.isnan(read_size(table, SizeFields()).height[4])
+    assert table.with_status()["status"].to_pylist()[3:] == [
+        "ok",
+        "impossible_size",
+        "doubtful_size",
+    ]
