@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sqlite3
 import warnings
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,18 @@ from .table import Table, as_text, free_name, is_text
 
 Columns = dict[str, pa.ChunkedArray]
 _DOMAIN = b"GDAL:OGR:domain_name"  # a field's list of codes, which stays behind in its own file
+
+_LAYER_REGISTRIES = {
+    f"gpkg_{name}"
+    for name in (
+        "contents",
+        "data_columns",
+        "extensions",
+        "geometry_columns",
+        "metadata_reference",
+        "ogr_contents",
+    )
+}
 
 
 def write_table(
@@ -123,3 +137,19 @@ def _coded_crs(crs: str, path: Path) -> str:
         "(.gpkg).",
         file=path.name,
     )
+
+
+def drop_own_layer(path: Path, outputs: Outputs) -> None:
+    """Remove a GeoPackage layer that an earlier run wrote and styled. Any other layer stays."""
+    layer = split_layer(path)[1]
+    with closing(sqlite3.connect(outputs.draft(path))) as database, database:
+        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+        ours = "DELETE FROM layer_styles WHERE f_table_name = ? AND owner = 'silvasite'"
+        if "layer_styles" not in tables or not database.execute(ours, [layer]).rowcount:
+            return
+        shapes = "SELECT column_name FROM gpkg_geometry_columns WHERE table_name = ?"
+        indexes = [f"rtree_{layer}_{name}" for (name,) in database.execute(shapes, [layer])]
+        for name in tables & {layer, *indexes}:
+            database.execute('DROP TABLE "{}"'.format(name.replace('"', '""')))
+        for registry in tables & _LAYER_REGISTRIES:
+            database.execute(f"DELETE FROM {registry} WHERE table_name = ?", [layer])  # nosec B608

@@ -37,7 +37,7 @@ class Applicability(Record, frozen=True):
     def outside(self, x: Floats) -> Bools:
         points, reach = one_hot(x, self.widths) * self.weights, self.limit * (1 + 1e-9) + 1e-9
         # A rough search clears most rows quickly; only the rest need the exact one.
-        outside = self._index.query(points, eps=3)[0] > reach
+        outside = self._index.query(points, eps=2, distance_upper_bound=reach)[0] > reach
         outside[outside] = self._index.query(points[outside], distance_upper_bound=reach)[0] > reach
         return outside
 

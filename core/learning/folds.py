@@ -12,7 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats, Ints
-from ..feedback import tracked
+from ..feedback import tracked, using
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,6 +21,7 @@ OUTER_FOLDS = 5
 INNER_FOLDS = 3
 _BLOCK_SIZES_M = (10_000, 5000, 3000, 2000, 1000, 500, 200, 100)
 _ENOUGH_BLOCKS = 25  # five for each fold, and enough to resample for an interval
+_in_job = contextvars.ContextVar("in_job", default=False)
 
 
 def spatial_blocks(xy: Floats, size_m: float | None = None) -> tuple[Ints, float]:
@@ -69,7 +70,9 @@ def cores() -> int:
 
 def in_parallel(job: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Run `job` on each item, one core to a job, so that results do not depend on the machine."""
-    with threadpool_limits(1, "blas"):
+    if _in_job.get():
+        return [job(item) for item in items]
+    with threadpool_limits(1, "blas"), using(_in_job, True):
         pool = ThreadPoolExecutor(min(cores(), 6), initializer=threadpool_limits, initargs=(1,))
         try:
             runs = [pool.submit(contextvars.copy_context().run, job, item) for item in items]
@@ -78,7 +81,7 @@ def in_parallel(job: Callable[[T], R], items: Sequence[T]) -> list[R]:
             pool.shutdown(cancel_futures=True)
 
 
-def in_chunks(job: Callable[[slice], Floats], count: int, size: int = 20_000) -> Floats:
+def in_chunks(job: Callable[[slice], np.ndarray], count: int, size: int = 20_000) -> np.ndarray:
     """Join the results of `job` on runs of rows. It bounds memory and uses every core."""
     chunks = [slice(start, start + size) for start in range(0, max(count, 1), size)]
     return job(chunks[0]) if len(chunks) == 1 else np.concatenate(in_parallel(job, chunks))

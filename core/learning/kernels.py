@@ -97,7 +97,7 @@ def _points(x: Floats, widths: tuple[int, ...]) -> Floats:
 
 
 def _kernel(kernel: Kernel, gamma: float, a: Floats, b: Floats) -> Floats:
-    similarity: Floats = a @ (gamma * b.T)
+    similarity = a @ (gamma * b.T)
     if kernel == "polynomial":
         similarity += 1
         similarity *= similarity * similarity
@@ -106,4 +106,4 @@ def _kernel(kernel: Kernel, gamma: float, a: Floats, b: Floats) -> Floats:
         similarity -= gamma * np.einsum("ij,ij->i", a, a)[:, None]
         similarity -= gamma * np.einsum("ij,ij->i", b, b)
         np.exp(similarity, out=similarity)
-    return similarity
+    return np.asarray(similarity, dtype=float)

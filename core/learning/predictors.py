@@ -51,6 +51,15 @@ def is_empty(column: Column) -> Bools:
     return column.codes < 0 if isinstance(column, Categories) else ~np.isfinite(column)
 
 
+def gaps(columns: Columns, count: int) -> Ints:
+    """Count the predictors that each of `count` rows lacks."""
+    return np.sum([np.zeros(count, bool), *map(is_empty, columns.values())], axis=0)
+
+
+def is_complete(columns: Columns, count: int) -> Bools:
+    return gaps(columns, count) == 0
+
+
 def varies(column: Column) -> bool:
     values = (column.codes if isinstance(column, Categories) else column)[~is_empty(column)]
     return len(values) > 0 and bool(np.ptp(values) > 1e-10 * np.abs(values).max())
@@ -80,6 +89,11 @@ class Predictor(Record, frozen=True):
         other = len(self.levels) if self.rare_levels else 0
         codes = [places.get(level.casefold(), other) for level in column.levels]
         return np.array([*codes, 0], dtype=float)[column.codes]
+
+    def decode(self, coded: Floats) -> Column:
+        if self.width:
+            return Categories(coded.astype(np.int64), (*self.levels, *self.rare_levels[:1]))
+        return coded * self.spread + self.mean
 
     def unseen(self, column: Column) -> Bools:
         """Mark the rows whose category did not occur in training."""

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..language import tr
 from . import kernels, neighbours, trees
 from .folds import sample_rows
 from .task import Settings, Task
@@ -18,20 +19,28 @@ Fitted: TypeAlias = trees.TreeEnsemble | kernels.SupportVectorMachine | neighbou
 
 @dataclass(frozen=True)
 class Learner:
-    title: str
     candidates: Callable[[Task], list[Settings]]  # the likeliest first
     fit: Callable[[Task, Settings, int, Task | None], Fitted]
     most_rows: int  # more rows than this no longer repay their cost
 
 
 LEARNERS = {
-    "xgboost": Learner("XGBoost", trees.boosting_candidates, trees.fit_boosting, 200_000),
-    "rf": Learner("Random forest", trees.forest_candidates, trees.fit_forest, 50_000),
-    "svm": Learner("Support vector machine", kernels.candidates, kernels.fit, 50_000),
-    "knn": Learner("Nearest neighbours", neighbours.candidates, neighbours.fit, 8000),
+    "xgboost": Learner(trees.boosting_candidates, trees.fit_boosting, 200_000),
+    "rf": Learner(trees.forest_candidates, trees.fit_forest, 50_000),
+    "svm": Learner(kernels.candidates, kernels.fit, 50_000),
+    "knn": Learner(neighbours.candidates, neighbours.fit, 8000),
 }
 _ROWS_TO_COMPARE = 4000
 _CLEAR_GAIN = 0.003  # in correlation or AUC; a smaller gain over a likelier candidate is noise
+
+
+def learner_title(name: str) -> str:
+    return {
+        "xgboost": "XGBoost",
+        "rf": tr("Random forest"),
+        "svm": tr("Support vector machine"),
+        "knn": tr("Nearest neighbours"),
+    }[name]
 
 
 @dataclass(frozen=True)

@@ -37,12 +37,15 @@ class Verdict:
     good: bool
 
 
+Block = str | Grid | Picture | Verdict
+
+
 @dataclass(frozen=True)
 class Section:
     """A heading and what stands under it. A plain string is a paragraph."""
 
     title: str
-    blocks: Sequence[str | Grid | Picture | Verdict]
+    blocks: Sequence[Block]
 
 
 @dataclass(frozen=True)
@@ -55,3 +58,8 @@ class Findings:
     summary: dict[str, Any]
     sections: Callable[[], Sequence[Section]] = tuple
     folder: Path | None = None
+
+    @classmethod
+    def merged(cls, *parts: Findings) -> Findings:
+        summary = {name: value for part in parts for name, value in part.summary.items()}
+        return cls(summary, lambda: [section for part in parts for section in part.sections()])

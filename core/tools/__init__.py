@@ -2,20 +2,47 @@
 
 from __future__ import annotations
 
+from .assess import Assess
 from .declaration import Tool
 from .demo import DemoData
-from .environment import JoinEnvironment
+from .environment import ClimateapRequest, JoinEnvironment
 from .forest_types import ForestTypes
+from .mortality import FitMortality, PredictMortality, StandRisk
 from .site_form import SiteForm
+from .site_model import FitSiteQuality, PredictSiteQuality
 from .stands import CheckStands
+from .trees import PrepareTrees
 
 _IN_ORDER: tuple[type[Tool], ...] = (
+    Assess,
     CheckStands,
     JoinEnvironment,
+    ClimateapRequest,
+    PrepareTrees,
     ForestTypes,
     SiteForm,
+    FitSiteQuality,
+    PredictSiteQuality,
+    FitMortality,
+    PredictMortality,
+    StandRisk,
     DemoData,
 )
 TOOLS = {tool.name: tool for tool in _IN_ORDER}
 
-__all__ = ["TOOLS", "CheckStands", "DemoData", "ForestTypes", "JoinEnvironment", "SiteForm"]
+__all__ = [
+    "TOOLS",
+    "Assess",
+    "CheckStands",
+    "ClimateapRequest",
+    "DemoData",
+    "FitMortality",
+    "FitSiteQuality",
+    "ForestTypes",
+    "JoinEnvironment",
+    "PredictMortality",
+    "PredictSiteQuality",
+    "PrepareTrees",
+    "SiteForm",
+    "StandRisk",
+]

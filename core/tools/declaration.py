@@ -139,6 +139,8 @@ def option(kind: str, label: str, help: str, default: Any = None, **details: Any
 class Options:
     """A group of parameters that several tools share. Values are checked when it is made."""
 
+    up_front: ClassVar[tuple[str, ...]] = ()  # if any are named, all others are advanced
+
     @classmethod
     def parameters(cls) -> dict[str, Parameter]:
         """Return the parameters by name: inputs, then settings, then outputs."""
@@ -146,6 +148,11 @@ class Options:
             dataclasses.replace(field.metadata["parameter"], name=field.name)
             for field in dataclasses.fields(cls)
         ]
+        if cls.up_front:
+            declared = [
+                dataclasses.replace(p, advanced=p.name not in cls.up_front) for p in declared
+            ]
+            declared.sort(key=lambda p: (*cls.up_front, p.name).index(p.name))
         declared.sort(
             key=lambda p: (p.kind in OUTPUT_KINDS, not p.required, p.kind not in INPUT_KINDS)
         )

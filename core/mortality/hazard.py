@@ -1,0 +1,122 @@
+"""A tree's chance of death, from any kind of model or a blend of several."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..files.models import Record
+from ..learning.folds import in_chunks
+from ..learning.predictors import Columns, Predictor
+from ..learning.tuning import Fitted
+from ..regression.model import Regression
+from ..regression.sample import Sample
+from .records import TreeRecords
+
+
+def design(predictors: Sequence[Predictor], x: Floats) -> Floats:
+    """Return coded predictors as a regression takes them: on the input's scale, with a dummy for
+    every category but the commonest.
+    """
+    columns = [
+        x[:, [j]] == np.arange(1, p.width) if p.width else x[:, [j]] * p.spread + p.mean
+        for j, p in enumerate(predictors)
+    ]
+    return np.hstack([x[:, :0], *columns])
+
+
+def as_sample(predictors: Sequence[Predictor], x: Floats, trees: TreeRecords) -> Sample:
+    names, terms = [], []
+    for p in predictors:
+        levels = [*p.levels, "(other)"][1 : p.width]
+        own = [f"{p.name}={level}" for level in levels] if p.width else [p.name]
+        names += own
+        terms += [p.name] * len(own)
+    return Sample(
+        design(predictors, x),
+        tuple(names),
+        trees.dead,
+        tuple(terms),
+        trees.interval,
+        trees.weight,
+        trees.nested_plot,
+        trees.block,
+    )
+
+
+class Member(Record, frozen=True):
+    """A regression of death on the predictors or, if there are `learners`, on their answers."""
+
+    regression: Regression
+    learners: dict[str, Fitted]
+    settings: dict[str, dict[str, Any]]
+
+    def linear_predictor(self, predictors: Sequence[Predictor], x: Floats) -> Floats:
+        answers = [learner.predict(x) for learner in self.learners.values()]
+        if answers:
+            return self.regression.linear_predictor(np.hstack(answers))
+        own = [j for j, p in enumerate(predictors) if p.name in self.regression.terms]
+        return self.regression.linear_predictor(design([predictors[j] for j in own], x[:, own]))
+
+
+class Hazard(Record, frozen=True):
+    """A weighted mean of its members' probabilities."""
+
+    predictors: list[Predictor]
+    members: dict[str, Member]
+    weights: dict[str, float]
+
+    @property
+    def annual(self) -> bool:
+        return all(member.regression.annual for member in self.members.values())
+
+    @property
+    def regression(self) -> Regression | None:
+        """The regression on the predictors themselves, if the model is just that."""
+        first, *others = self.members.values()
+        return None if others or first.learners else first.regression
+
+    @property
+    def needed(self) -> list[Predictor]:
+        """The predictors that are left after any selection."""
+        alone = self.regression
+        return [p for p in self.predictors if alone is None or p.name in alone.used_terms]
+
+    def encode(self, columns: Columns, count: int) -> Floats:
+        """Return the coded predictors of `count` trees; `columns` holds the needed ones."""
+        x = np.zeros((count, len(self.predictors)))
+        for j, predictor in enumerate(self.predictors):
+            if predictor.name in columns:
+                x[:, j] = predictor.encode(columns[predictor.name])
+        return x
+
+    def recode(self, other: Hazard, x: Floats) -> Floats:
+        """Return trees that are coded for another model as this one codes them."""
+        columns = {p.name: p.decode(x[:, j]) for j, p in enumerate(other.predictors)}
+        return self.encode(columns, len(x))
+
+    def linear_predictors(self, x: Floats) -> Floats:
+        """Return a column for each member. This is the costly step; any horizon then is cheap."""
+
+        def of(rows: slice) -> Floats:
+            members = self.members.values()
+            return np.column_stack([m.linear_predictor(self.predictors, x[rows]) for m in members])
+
+        return in_chunks(of, len(x))
+
+    def probability(self, linear_predictors: Floats, years: Floats | float = 1.0) -> Floats:
+        members = zip(self.members.items(), linear_predictors.T, strict=True)
+        parts = [self.weights[n] * m.regression.probability(eta, years) for (n, m), eta in members]
+        return np.sum(parts, axis=0)
+
+    def predict(self, x: Floats, years: Floats | float = 1.0) -> Floats:
+        """Return P(dead within `years`) on a plot that the model has not seen."""
+        return self.probability(self.linear_predictors(x), years)
+
+    def log_odds(self, x: Floats) -> Floats:
+        """Return the logit of one year's mortality, the scale on which effects are explained."""
+        chance = self.predict(x).clip(1e-12, 1 - 1e-12)
+        return np.log(chance / (1 - chance))

@@ -1,0 +1,252 @@
+"""A saved mortality model, and the step that fits and scores one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..errors import InputError
+from ..feedback import note, quietly, stage, warn
+from ..files.models import Record
+from ..learning.applicability import Applicability, fit_applicability
+from ..learning.explain import explain_sample, importance
+from ..learning.folds import OUTER_FOLDS, group_folds, in_parallel, spatial_blocks
+from ..learning.inputs import Provenance
+from ..learning.predictors import Categories, is_complete, widths
+from ..learning.scores import Score
+from ..learning.verdict import mortality_verdict
+from ..tools.mortality import MortalityFitting
+from .choice import Choice, default_predictors, named_predictors
+from .fitting import STATISTICAL, Fits, Recipe, fit_hazards
+from .hazard import Hazard
+from .records import TreeRecords
+from .recovery import StandShape, learn_shape
+from .tree_table import DBH, HEIGHT, SPECIES, TreeTable
+from .validation import Trial, Validation, cuts_of
+
+_FEWEST_PLOTS_WITH_DEATHS = 2
+# Below these, inner folds have too few deaths to tune a learner.
+_DEATHS_TO_LEARN, _PLOTS_TO_LEARN = 40, 8
+
+
+class MortalityModel(Record, frozen=True):
+    """`refits` left out one fold of plots each; their spread gives predictions an interval."""
+
+    name: str
+    hazard: Hazard
+    refits: list[Hazard]
+    meanings: dict[str, str]  # the standard name of each predictor
+    fields: dict[str, str]  # the training table's field for each option
+    auc: Score
+    cuts: dict[str, float]
+    typical_tree: Floats  # coded
+    applicability: Applicability
+    stand_shape: StandShape
+    provenance: Provenance
+
+
+@dataclass(frozen=True)
+class MortalityFit:
+    """A model with the evidence for it. `rows` are the table's rows that it was fitted to."""
+
+    model: MortalityModel
+    recipe: Recipe
+    fits: Fits
+    source: TreeTable
+    trees: TreeRecords
+    rows: Ints
+    by_plot: Validation
+    by_block: Validation | None
+    block_size_m: float | None
+    shap: tuple[Floats, Floats]
+
+
+def choose_predictors(
+    source: TreeTable,
+    options: MortalityFitting,
+    names: Sequence[str],
+    joined: Sequence[str],
+    allowed: Callable[[str], bool],
+) -> Choice:
+    """Return the named predictors, or else the `allowed` ones of the default list."""
+    outcome = source.outcome
+    if not (outcome == 1).any() or not (outcome == 0).any():
+        raise InputError(
+            "{table}, field '{field}': there are {deaths:,} deaths and {survivors:,} survivors, "
+            "but a mortality model needs both. Check that 1 marks the trees that died.",
+            table=source.table.name,
+            field=source.required("dead"),
+            deaths=int((outcome == 1).sum()),
+            survivors=int((outcome == 0).sum()),
+        )
+    if names:
+        return named_predictors(source, names, options.categories)
+    return default_predictors(source, joined, allowed)
+
+
+def fit_mortality(
+    source: TreeTable, choice: Choice, name: str, options: MortalityFitting, xy: Floats | None
+) -> MortalityFit:
+    """Fit the model called `name` and score it. `xy` is each row's place in metres, if known."""
+    everything, usable = _usable(source, choice)
+    rows = np.flatnonzero(usable)
+    trees = everything.take(rows)
+    recipe = _recipe(source, trees, choice, name, options)
+
+    groupings, size = [trees.plot], None
+    if xy is not None and np.isfinite(xy[rows]).all():
+        # A plot goes by its first row's place, so that no block boundary can split it.
+        _, first, plot = np.unique(trees.plot, return_index=True, return_inverse=True)
+        blocks, size = spatial_blocks(xy[rows][first], options.block_size)
+        groupings.append(blocks[plot])
+    elif trees.block is not None:
+        groupings.append(trees.block)
+    groupings[1:] = [groups for groups in groupings[1:] if _can_hold_out(trees, groups, recipe)]
+    with stage(0.0, 0.95, "Fitting and scoring the mortality model"):
+        fits, refits, validations = _cross_validate(trees, groupings, recipe)
+
+    hazard, by_plot = fits.hazards[recipe.model], validations[0]
+    x = hazard.encode(trees.columns, len(trees))
+    shap = explain_sample(hazard.log_odds, x, options.seed)
+    kinds = widths(hazard.predictors)
+    model = MortalityModel(
+        recipe.model,
+        hazard,
+        refits,
+        choice.meanings,
+        {option: field for option, field in source.fields.items() if field},
+        by_plot.scores[recipe.model]["auc"],
+        cuts_of(fits)[recipe.model],
+        np.where(kinds, 0.0, np.median(x, axis=0)),
+        fit_applicability(x, kinds, importance(shap[1]), by_plot.fold.astype(int), options.seed),
+        _stand_shape(source, rows),
+        Provenance.of(source.table, len(rows), options.seed, hazard.predictors),
+    )
+    if not model.auc.clears_baseline:
+        warn("{verdict}", verdict=mortality_verdict(model.auc).text)
+    by_block = validations[1] if len(validations) > 1 else None
+    return MortalityFit(model, recipe, fits, source, trees, rows, by_plot, by_block, size, shap)
+
+
+def _usable(source: TreeTable, choice: Choice) -> tuple[TreeRecords, Bools]:
+    table = source.table
+    trees, known = source.records(choice.columns)
+    complete = is_complete(choice.columns, len(trees))
+    table.flag("no_outcome", ~known)
+    table.flag("missing_predictor", ~complete)
+    if not (usable := known & complete).all():
+        warn(
+            "{table}: {count:,} of {total:,} rows are left out, since they lack the outcome, plot, "
+            "interval, weight or a predictor.",
+            table=table.name,
+            count=int((~usable).sum()),
+            total=len(table),
+        )
+    if trees.interval is None:
+        note(
+            "{table} has no interval, so the model gives the chance of being dead and no annual "
+            "rate.",
+            table=table.name,
+        )
+    return trees, usable
+
+
+def _can_hold_out(trees: TreeRecords, groups: Ints, recipe: Recipe) -> bool:
+    """Say whether every training set would still hold deaths and survivors in enough groups."""
+    fewest = _FEWEST_PLOTS_WITH_DEATHS if recipe.model in STATISTICAL else OUTER_FOLDS
+    return all(len(np.unique(groups[rows])) >= fewest for rows in (trees.dead, ~trees.dead))
+
+
+def _recipe(
+    source: TreeTable, trees: TreeRecords, choice: Choice, name: str, options: MortalityFitting
+) -> Recipe:
+    deaths, plots = int(trees.dead.sum()), len(np.unique(trees.plot[trees.dead]))
+    counts = {"table": source.table.name, "deaths": deaths, "plots": plots}
+    if not _can_hold_out(trees, trees.plot, Recipe("glm")):
+        raise InputError(
+            "{table} has {deaths:,} usable deaths on {plots:,} plots. A model can only be scored "
+            "with deaths, and survivors, on at least 2 plots.",
+            **counts,
+        )
+    if name not in STATISTICAL and (deaths < _DEATHS_TO_LEARN or plots < _PLOTS_TO_LEARN):
+        if name != "auto":
+            raise InputError(
+                "{table} has {deaths:,} deaths on {plots:,} plots, too few to tune a learner, "
+                "which needs 40 on 8. Use --model glm.",
+                **counts,
+            )
+        note("{table}: with {deaths:,} deaths on {plots:,} plots, auto fits a GLM.", **counts)
+        name = "glm"
+        options = replace(options, selection="stepwise-from-empty")
+    if name != "glm" and options.link != "logit":
+        raise InputError("--link is for --model glm; the other models use the logit.")
+    if name not in STATISTICAL and options.selection != "none":
+        raise InputError("--selection is for --model glm, glmm or bayes. Choose one of those.")
+    if options.link != "logit" and options.selection in ("lasso", "ridge", "elastic-net"):
+        raise InputError("Penalised fits use the logit. Leave out --link, or the penalty.")
+    intercepts = options.intercepts
+    if intercepts == "auto":
+        intercepts = "plot" if trees.block is None or np.ptp(trees.block) == 0 else "block_plot"
+    if "block" in intercepts:
+        source.required("block")
+    if name == "glmm" and intercepts == "none":
+        raise InputError("A glmm needs random intercepts. Leave out --intercepts, or fit a glm.")
+    return Recipe(
+        name,
+        options.link,
+        options.selection,
+        options.penalty_loss,
+        intercepts,
+        options.max_vif,
+        options.max_correlation,
+        () if options.max_vif == 0 else choice.site,
+        # A species needs some deaths of its own before it gets a figure of its own.
+        1 if choice.named else max(30, round(3 / trees.dead.mean())),
+        seed=options.seed,
+    )
+
+
+def _cross_validate(
+    trees: TreeRecords, groupings: list[Ints], recipe: Recipe
+) -> tuple[Fits, list[Hazard], list[Validation]]:
+    """Return the fit to all trees, the refits without each fold of plots, and the validations."""
+    dead, quick = trees.dead.astype(np.int64), replace(recipe, effective_draws=100)
+    folds = [group_folds(groups, dead, OUTER_FOLDS, recipe.seed) for groups in groupings]
+    held_out = [(g, fold == k) for g, fold in enumerate(folds) for k in np.unique(fold)]
+
+    def run(out: Bools | None) -> tuple[Fits | None, Hazard, Trial | None]:
+        if out is None:
+            fits = fit_hazards(trees, recipe)
+            return fits, fits.hazards[recipe.model], None
+        with quietly():
+            fits = fit_hazards(trained := trees.take(~out), quick)
+            trial = Trial.of(fits, trees, np.flatnonzero(out), trained)
+        return None, fits.hazards[recipe.model], trial
+
+    (fits, _, _), *others = in_parallel(run, [None, *(out for _, out in held_out)])
+    assert fits is not None
+    runs = [(g, hazard, trial) for (g, _), (_, hazard, trial) in zip(held_out, others, strict=True)]
+    validations = [
+        Validation(
+            trees, groups, [t for g, _, t in runs if g == k and t], recipe.model, recipe.seed
+        )
+        for k, groups in enumerate(groupings)
+    ]
+    return fits, [hazard for g, hazard, _ in runs if g == 0], validations
+
+
+def _stand_shape(source: TreeTable, rows: Ints) -> StandShape:
+    if not source.has(DBH):
+        return StandShape()
+    rows = rows[np.isfinite(source.numbers(DBH)[rows]) & (source.visit[rows] >= 0)]
+    species = source.column(SPECIES)[rows] if source.has(SPECIES) else None
+    return learn_shape(
+        source.visit[rows],
+        source.numbers(DBH)[rows],
+        source.stems[rows],
+        source.numbers(HEIGHT)[rows] if source.has(HEIGHT) else None,
+        species if isinstance(species, Categories) else None,
+    )

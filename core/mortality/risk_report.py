@@ -1,0 +1,102 @@
+"""The legend, summary and report of the mortality-risk layer."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from ..files.table import Table
+from ..language import tr
+from ..learning.verdict import mortality_verdict
+from ..legends import Legend, Swatch
+from ..places import hectares
+from ..report.blocks import Block, Findings, Grid, Section
+from ..report.layers import class_grid, class_totals, layer_map, status_grid
+from ..tools.mortality import RiskOptions
+from .model import MortalityModel
+
+# Light to dark, so that the order survives colour blindness and a grey print.
+_RAMP = ("#fff3b8", "#fed976", "#fdae4b", "#f5853a", "#e0512a", "#bb2121", "#800f26")
+
+
+def risk_legend(limits: Sequence[float], field: str = "risk_class", title: str = "") -> Legend:
+    per_cent = [f"{100 * limit:g}" for limit in limits]
+    labels = [
+        tr("1: under {high} %", high=per_cent[0]),
+        *(
+            tr("{number}: {low} to {high} %", number=number, low=low, high=high)
+            for number, (low, high) in enumerate(pairwise(per_cent), 2)
+        ),
+        tr("{number}: {low} % or more", number=len(limits) + 1, low=per_cent[-1]),
+    ]
+    colours = [_RAMP[round(place)] for place in np.linspace(0, len(_RAMP) - 1, len(labels))]
+    swatches = tuple(map(Swatch, range(1, len(labels) + 1), labels, colours))
+    return Legend(field, title or tr("Stems dying each year"), swatches, tr("Not assessed"))
+
+
+def risk_legends(options: RiskOptions) -> list[Legend]:
+    legends = [risk_legend(options.risk_limits)]
+    if options.future_climate:
+        title = tr("Stems dying each year, future climate")
+        changes = (
+            Swatch(-1, tr("Lower class"), "#4393c3"),
+            Swatch(0, tr("Same class"), "#f7f4ea"),
+            Swatch(1, tr("Higher class"), "#9c1127"),
+        )
+        legends += [
+            risk_legend(options.risk_limits, "future_risk_class", title),
+            Legend("risk_change", tr("Risk in the future climate"), changes, tr("Not assessed")),
+        ]
+    return legends
+
+
+def risk_findings(stands: Table, model: MortalityModel, options: RiskOptions) -> Findings:
+    present, *future = risk_legends(options)
+    annual, area = stands.numbers("annual_mortality"), hectares(stands)
+    done = np.isfinite(annual)
+    weight = area[done] if np.nansum(area[done]) > 0 else np.ones(done.sum())
+    verdict = mortality_verdict(model.auc)
+    summary = {
+        "stands": len(stands),
+        "assessed": done.sum(),
+        "mean_annual_mortality": np.average(annual[done], weights=np.nan_to_num(weight)),
+        "horizon_years": options.horizon,
+        "risk_limits": options.risk_limits,
+        "classes": class_totals(stands, present),
+        "reliable": verdict.good,
+        "verdict": verdict.text,
+        "status": stands.status_counts(),
+    }
+    if future:
+        summary["change"] = class_totals(stands, future[-1])
+
+    def sections() -> list[Section]:
+        top = stands.numbers("risk_class") == len(present.swatches)
+        finding = tr(
+            "About {mean:.1%} of stems are expected to die each year. Of {stands:,} stands "
+            "assessed, {top:,} are in the highest risk class, losing {limit:.1%} or more a year.",
+            mean=summary["mean_annual_mortality"],
+            stands=summary["assessed"],
+            top=top.sum(),
+            limit=options.risk_limits[-1],
+        )
+        caption = tr("Mortality risk: the share of each stand's stems expected to die in a year.")
+        blocks: list[Block] = [
+            finding,
+            verdict,
+            *layer_map(stands, present, caption),
+            class_grid(stands, present),
+        ]
+        if top.any():
+            drivers = Counter(stands.texts("risk_drivers")[top]).most_common(6)
+            header = [tr("Drivers"), tr("Stands")]
+            blocks.append(Grid(tr("What raises the risk in the highest class"), header, drivers))
+        for legend in future[-1:]:
+            caption = tr("How the risk class changes if today's stands meet the future climate.")
+            blocks += [*layer_map(stands, legend, caption), class_grid(stands, legend)]
+        return [Section(tr("Mortality risk"), [*blocks, status_grid(stands)])]
+
+    return Findings(summary, sections)

@@ -1,0 +1,204 @@
+"""Applies a tree model to every stand's trees and sums: the mortality-risk layer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Texts
+from ..errors import InputError
+from ..feedback import note, stage, warn
+from ..files.table import Table
+from ..language import tr
+from ..learning.explain import shapley
+from ..learning.folds import in_parallel
+from ..learning.inputs import join_future, unseen
+from ..learning.predictors import Columns, check_scale, is_complete, take
+from ..learning.verdict import mortality_verdict
+from ..report.blocks import Findings
+from ..stands.keys import match_keys
+from ..tools.mortality import RiskOptions
+from .choice import topic
+from .model import MortalityModel
+from .risk_report import risk_findings
+from .stand_trees import StandFacts, StandTrees, listed_trees
+from .tree_table import TreeTable
+
+_STANDS_AT_ONCE = 4000
+_DRIVES = 0.15  # on the logit: a topic that raises the odds by a sixth is named as a driver
+
+
+@dataclass(frozen=True)
+class _Summing:
+    """Turns trees into stand figures. `shared` and `future` have a row for every stand."""
+
+    model: MortalityModel
+    shared: Columns
+    future: Columns
+    horizon: float
+
+    def __call__(self, trees: StandTrees) -> tuple[Ints, dict[str, np.ndarray]]:
+        hazard, count = self.model.hazard, len(trees.stand)
+        stands, first, place = np.unique(trees.stand, return_index=True, return_inverse=True)
+        columns = {**take(self.shared, trees.stand), **trees.own}
+        x = hazard.encode(columns, count)
+        eta = hazard.linear_predictors(x)
+        yearly, in_time = hazard.probability(eta), hazard.probability(eta, self.horizon)
+
+        def mean(values: np.ndarray, weight: Floats = trees.stems) -> Floats:
+            return np.add.reduceat(values * weight, first) / np.add.reduceat(weight, first)
+
+        # Doubt, drivers and applicability are judged on the tree that adds most to the deaths.
+        leading = np.lexsort((-yearly * trees.stems, place))[first]
+        annual, spread = mean(yearly), self._spread(x[leading])
+        new = unseen(hazard.needed, columns, count)
+        figures = {
+            "annual_mortality": annual,
+            "mortality_low": annual / spread,
+            "mortality_high": np.minimum(annual * spread, 1),
+            "stems_lost": mean(in_time),
+            "ba_lost_m2ha": np.add.reduceat(in_time * trees.basal_area, first),
+            "risk_drivers": self._drivers(x[leading]),
+            "new_category": mean(new) > 0.25,
+            "outside_training": self.model.applicability.outside(x[leading]),
+        }
+        if self.future:
+            later = take(self.future, trees.stand)
+            x = hazard.encode(columns | later, count)
+            known = is_complete(later, count)
+            figures["future_mortality"] = mean(np.where(known, hazard.predict(x), np.nan))
+            figures["future_outside_training"] = self.model.applicability.outside(x[leading])
+        return stands, figures
+
+    def _spread(self, x: Floats) -> Floats:
+        """Return the factor of a 95 % interval, by the jackknife over folds of plots."""
+        from scipy.special import stdtrit
+
+        hazard, refits = self.model.hazard, self.model.refits
+        logs = np.log([refit.predict(refit.recode(hazard, x)).clip(1e-9) for refit in refits])
+        freedom = len(refits) - 1
+        return np.exp(stdtrit(freedom, 0.975) * np.sqrt(freedom) * logs.std(axis=0))
+
+    def _drivers(self, x: Floats) -> Texts:
+        """Name the one or two topics that most raise the risk above a typical tree's."""
+        hazard = self.model.hazard
+        topics = [topic(self.model.meanings[p.name]) for p in hazard.predictors]
+        names = list(dict.fromkeys(topics))
+        groups = [[j for j, own in enumerate(topics) if own == name] for name in names]
+        effects = shapley(hazard.log_odds, x, self.model.typical_tree[None], groups, seed=0)
+        effects = np.column_stack([effects, np.full((len(x), 2), _DRIVES)])
+        first, second = np.argsort(-effects, axis=1, kind="stable")[:, :2].T.clip(max=len(names))
+        words = [_topic_words()[name] for name in names]
+        phrases = [[f"{a}; {b}" for b in words] + [a] for a in words]
+        phrases.append([tr("nothing stands out")] * (len(names) + 1))
+        return np.array(phrases, dtype=object)[first, second]
+
+
+def _topic_words() -> dict[str, str]:
+    return {
+        "size": tr("tree size"),
+        "species": tr("species"),
+        "crowding": tr("competition and stocking"),
+        "climate": tr("climate"),
+        "terrain": tr("terrain"),
+        "soil": tr("soil"),
+        "other": tr("other conditions"),
+    }
+
+
+def assess_risk(
+    facts: StandFacts, model: MortalityModel, options: RiskOptions, listed: TreeTable | None = None
+) -> Findings:
+    """Put the risk fields on the stands. `listed` has the live trees of some or all of them."""
+    stands, needed = facts.stands, model.hazard.needed
+    _check(model, options)
+    shared = facts.shared_columns(model, listed)
+    check_scale([p for p in needed if p.name in shared], shared, stands.name)
+    future = join_future(stands, needed, options)
+    summing = _Summing(model, shared, future, options.horizon)
+    names = [p.name for p in needed if p.name not in shared]
+
+    waiting = is_complete(shared, len(stands))
+    has_list = np.zeros(len(stands), dtype=bool)
+    jobs: list[Callable[[], StandTrees]] = []
+    if listed:
+        owner = _owners(stands, listed.table, options)
+        trees = listed_trees(listed, np.where(waiting[owner], owner, -1), model, names)
+        has_list[trees.stand] = True
+        jobs += [lambda: trees] if has_list.any() else []
+        note("{count:,} stands use their own tree list.", count=int(has_list.sum()))
+    recoverable = facts.recoverable([model.meanings[name] for name in names])
+    rows = np.flatnonzero(waiting & ~has_list & recoverable)
+    for start in range(0, len(rows), _STANDS_AT_ONCE):
+        jobs.append(partial(facts.recovered, rows[start : start + _STANDS_AT_ONCE], model, names))
+    if not jobs:
+        raise InputError(
+            "{table}: no stand has all that the model needs: DBH, height, stocking, composition "
+            "and the joined variables. check-stands shows what is missing.",
+            table=stands.name,
+        )
+    with stage(0.05, 1.0, "Summing mortality over each stand's trees"):
+        parts = in_parallel(lambda job: summing(job()), jobs)
+
+    figures = {}
+    for name, sample in parts[0][1].items():
+        blank = {"f": np.nan, "b": False, "O": None}[sample.dtype.kind]
+        figures[name] = np.full(len(stands), blank, dtype=sample.dtype)
+        for done, values in parts:
+            figures[name][done] = values[name]
+    figures["ba_lost_m2ha"][~facts.stocked & ~has_list] = np.nan
+    _put(stands, figures, model, options)
+    stands.flag("missing_predictor", ~waiting)
+    stands.flag("no_tree_data", ~has_list & ~recoverable)
+    stands.flag("small_trees", ~has_list & (facts.size.dbh < model.stand_shape.smallest_dbh_cm))
+    return risk_findings(stands, model, options)
+
+
+def _check(model: MortalityModel, options: RiskOptions) -> None:
+    if not model.hazard.annual:
+        raise InputError(
+            "The model was fitted without intervals, so it gives no annual rate. Fit it to "
+            "remeasured trees with --interval."
+        )
+    limits = options.risk_limits
+    if not 0 < len(limits) <= 6 or (np.diff(limits) <= 0).any():
+        raise InputError("--risk-limits takes 1 to 6 rising fractions, such as 0.005,0.01,0.02.")
+    if not model.auc.clears_baseline:
+        warn("{verdict}", verdict=mortality_verdict(model.auc).text)
+
+
+def _owners(stands: Table, trees: Table, options: RiskOptions) -> Ints:
+    """Return the stand of each listed tree, or -1."""
+    ours, theirs, _ = match_keys(stands, trees, options)
+    linked = ours[np.isin(ours, theirs[theirs >= 0])]
+    if len(np.unique(linked)) < len(linked):
+        raise InputError(
+            "{table}: several stands share a key, so their trees cannot be told apart. Add fields "
+            "to --key.",
+            table=stands.name,
+        )
+    row_of_key = np.full(max(ours.max(), theirs.max()) + 2, -1)
+    row_of_key[ours[ours >= 0]] = np.flatnonzero(ours >= 0)
+    return row_of_key[theirs]
+
+
+def _put(
+    stands: Table, figures: dict[str, np.ndarray], model: MortalityModel, options: RiskOptions
+) -> None:
+    def risk_class(mortality: Floats) -> Floats:
+        classes = 1 + np.searchsorted(options.risk_limits, mortality, side="right")
+        return np.where(np.isnan(mortality), np.nan, classes)
+
+    annual = figures.pop("annual_mortality")
+    stands.put("annual_mortality", annual)
+    stands.put("risk_class", risk_class(annual), whole=True)
+    for name, values in figures.items():
+        (stands.flag if values.dtype == bool else stands.put)(name, values)
+    if (later := figures.get("future_mortality")) is not None:
+        stands.put("future_risk_class", risk_class(later), whole=True)
+        stands.put("mortality_change", later - annual)
+        stands.put("risk_change", np.sign(risk_class(later) - risk_class(annual)), whole=True)
+    stands.flag("unreliable_model", np.isfinite(annual) & (not model.auc.clears_baseline))

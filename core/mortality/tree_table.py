@@ -1,0 +1,206 @@
+"""Reads outcomes and predictors from a table of trees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..errors import InputError
+from ..feedback import note
+from ..files.table import Table
+from ..learning.folds import renumber
+from ..learning.inputs import field_for, read_numbers
+from ..learning.predictors import Categories, Column
+from ..stands.species import identify
+from ..tools.trees import TreeFields
+from ..trees.competition import NAMES as COMPETITION
+from ..trees.competition import competition
+from .records import TreeRecords
+
+DBH, HEIGHT, SPECIES = "dbh_cm", "height_m", "species"
+_OPTIONS = {DBH: "tree_dbh", HEIGHT: "tree_height", SPECIES: "tree_species"}
+_OTHER_NAMES = {
+    "bal_m2ha": ["bal"],
+    "plot_ba_m2ha": ["ba_m2ha", "ba"],
+    "stand_age": ["age"],
+    "crown_ratio_pct": ["crown_ratio"],
+    "crown_width_m": ["crown_width"],
+    "aspect_deg": ["aspect"],
+    "slope_pct": ["slope"],
+    "elevation": ["elev", "altitude"],
+}
+# Predictors that follow from others, for a table's trees and a stand's alike.
+DERIVED: dict[str, tuple[tuple[str, ...], Callable[..., Floats]]] = {
+    "inv_dbh": ((DBH,), lambda dbh: 1 / dbh),
+    "dbh_sq": ((DBH,), lambda dbh: dbh**2),
+    "slenderness": ((HEIGHT, DBH), lambda height, dbh: height / dbh),
+    "bal_ratio": (("bal_m2ha", "plot_ba_m2ha"), lambda bal, ba: bal / np.where(ba > 0, ba, np.nan)),
+    "aspect_cos": (("aspect_deg",), lambda aspect: np.cos(np.radians(aspect))),
+    "aspect_sin": (("aspect_deg",), lambda aspect: np.sin(np.radians(aspect))),
+}
+_OUTCOMES = {
+    **dict.fromkeys(["1", "true", "t", "yes", "y", "dead", "died"], 1.0),
+    **dict.fromkeys(["0", "false", "f", "no", "n", "alive", "live", "survived"], 0.0),
+    **dict.fromkeys(["na", "n/a", "nan", "null"], np.nan),
+}
+_LIMITS = {DBH: 1200.0, HEIGHT: 130.0, "interval": 100.0}
+
+
+class TreeTable:
+    """A table of trees, with its fields found when they are first needed.
+
+    A predictor's *meaning* is its standard name, such as `dbh_cm` for a field `D`. With
+    `all_live_trees`, the rows of a plot are known to be complete, so competition can be computed.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        options: TreeFields,
+        usual_fields: Mapping[str, str] | None = None,
+        *,
+        all_live_trees: bool = False,
+    ) -> None:
+        usual: dict[str, Any] = {
+            option: field
+            for option, field in (usual_fields or {}).items()
+            if field in table and not getattr(options, option)
+        }
+        self.table, self.options = table, replace(options, **usual)
+        self.all_live_trees = all_live_trees
+        self.fields: dict[str, str | None] = {}
+        self.emptied: dict[str, Bools] = {}
+
+    def field(self, option: str) -> str | None:
+        if option not in self.fields:
+            self.fields[option] = self.table.optional_field(self.options, option)
+        return self.fields[option]
+
+    def required(self, option: str) -> str:
+        return self.field(option) or self.table.field(self.options, option)
+
+    def field_of(self, meaning: str) -> str | None:
+        if meaning in _OPTIONS:
+            return self.field(_OPTIONS[meaning])
+        return field_for(self.table, meaning) or self.table.find(_OTHER_NAMES.get(meaning, []))
+
+    def meaning_of(self, field: str) -> str:
+        """Return the standard name of a field, or its own name if it has none."""
+        known = (*_OPTIONS, *_OTHER_NAMES, *DERIVED, *COMPETITION)
+        return next((meaning for meaning in known if self.field_of(meaning) == field), field)
+
+    def has(self, meaning: str) -> bool:
+        if self.field_of(meaning):
+            return True
+        if meaning in DERIVED and all(map(self.has, DERIVED[meaning][0])):
+            return True
+        needs = ("tree_dbh", "weight")
+        return self.all_live_trees and meaning in COMPETITION and all(map(self.field, needs))
+
+    def column(self, meaning: str, *, categorical: bool = False) -> Column:
+        field = self.field_of(meaning)
+        if field and (categorical or meaning == SPECIES):
+            found = Categories.read(self.table, field)
+            return _standard_species(found) if meaning == SPECIES else found
+        return self.numbers(meaning)
+
+    def numbers(self, meaning: str) -> Floats:
+        if field := self.field_of(meaning):
+            limited = meaning in _LIMITS
+            values = self._positive(field, meaning) if limited else read_numbers(self.table, field)
+            return np.where(self.emptied.get(meaning, False), np.nan, values)
+        if meaning in DERIVED:
+            inputs, formula = DERIVED[meaning]
+            return formula(*map(self.numbers, inputs))
+        return self._competition[meaning]
+
+    def _positive(self, field: str, meaning: str = "") -> Floats:
+        values = self.table.numbers(field)
+        return np.where((values > 0) & (values <= _LIMITS.get(meaning, np.inf)), values, np.nan)
+
+    @cached_property
+    def _competition(self) -> dict[str, Floats]:
+        note("{table}: competition is computed from each plot's rows.", table=self.table.name)
+        height = self.numbers(HEIGHT) if self.has(HEIGHT) else None
+        return competition(self.visit, self.numbers(DBH), self.stems, height)
+
+    def groups(self, option: str) -> Ints | None:
+        field = self.field(option)
+        return self.table.codes(field)[0] if field else None
+
+    @cached_property
+    def visit(self) -> Ints:
+        """Number the plot visits within which trees compete."""
+        if (visit := self.groups("visit")) is not None:
+            return visit
+        visit = self.table.codes(self.required("plot"))[0]
+        for field in filter(None, [self.field("block"), self.table.find(["year1", "year"])]):
+            visit = _nested(visit, self.table.codes(field)[0])
+        return visit
+
+    @cached_property
+    def stems(self) -> Floats:
+        field = self.field("weight")
+        return self._positive(field) if field else np.ones(len(self.table))
+
+    @cached_property
+    def survey_years(self) -> tuple[Floats, Floats] | None:
+        first, second = self.table.find(["year1"]), self.table.find(["year2"])
+        return (self.table.numbers(first), self.table.numbers(second)) if first and second else None
+
+    @cached_property
+    def interval(self) -> Floats | None:
+        if field := self.field("interval"):
+            return self._positive(field, "interval")
+        if self.options.interval or self.survey_years is None:
+            return None
+        note("{table}: the interval is year2 less year1.", table=self.table.name)
+        years = self.survey_years[1] - self.survey_years[0]
+        return np.where(years > 0, years, np.nan)
+
+    @cached_property
+    def outcome(self) -> Floats:
+        """1 for a tree that died, 0 for a survivor, NaN for neither."""
+        field = self.required("dead")
+        codes, levels = self.table.codes(field)
+        words = [level.lower().removesuffix(".0") for level in levels]
+        if strange := [word for word in words if word not in _OUTCOMES]:
+            raise InputError(
+                "{table}, field '{field}' holds '{value}', but must be 1 for a tree that died and "
+                "0 for a survivor. prepare-trees turns status codes into that.",
+                table=self.table.name,
+                field=field,
+                value=strange[0],
+            )
+        return np.array([*(_OUTCOMES[word] for word in words), np.nan])[codes]
+
+    def records(self, columns: Mapping[str, Column]) -> tuple[TreeRecords, Bools]:
+        """Return every row as a record, and mark those whose outcome, plot or interval is known."""
+        self.required("plot")
+        plot, block = self.groups("plot"), self.groups("block")
+        assert plot is not None
+        weight = self.stems if self.field("weight") else None
+        known = _all_known([self.outcome, self.interval, weight]) & (plot >= 0)
+        nested = plot if block is None else _nested(plot, block)
+        block = None if block is None else renumber(block)
+        dead = self.outcome == 1
+        return TreeRecords(columns, dead, plot, nested, block, self.interval, weight), known
+
+
+def _all_known(columns: Iterable[Floats | None]) -> Bools:
+    return np.all([np.isfinite(column) for column in columns if column is not None], axis=0)
+
+
+def _nested(inner: Ints, outer: Ints) -> Ints:
+    return np.where(inner < 0, -1, renumber(inner * (outer.max() + 2) + outer + 1))
+
+
+def _standard_species(species: Categories) -> Categories:
+    """Spell species as stand compositions do, so that a model finds them there."""
+    standard = Categories.of([name for name, _ in identify(species.levels)])
+    return Categories(np.append(standard.codes, -1)[species.codes], standard.levels)

@@ -1,0 +1,88 @@
+"""The report of the whole job: findings for a manager first, then each step for the analyst."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..arrays import Bools
+from ..files.table import Table
+from ..language import tr
+from ..places import hectares
+from ..site.legends import grade_legend
+from .blocks import Block, Findings, Section, Verdict
+from .layers import class_grid, class_totals, layer_map
+
+_ORDER = (
+    "stand_risk",
+    "site_quality",
+    "mortality",
+    "predicted_grades",
+    "forest_types",
+    "site_form",
+    "environment",
+    "checks",
+)
+
+
+def overview(stands: Table, risk: Table | None, found: Mapping[str, Findings]) -> Findings:
+    steps = {name: found[name].summary for name in _ORDER if name in found}
+    summary = {"stands": len(stands), "grades": class_totals(stands, grade_legend()), **steps}
+
+    def sections() -> list[Section]:
+        caption = tr(
+            "Site quality, from each stand's height for its DBH. A grade compares a stand with "
+            "others of its forest type."
+        )
+        site: list[Block] = [
+            *layer_map(stands, grade_legend(), caption),
+            class_grid(stands, grade_legend()),
+        ]
+        rest = [section for name in _ORDER if name in found for section in found[name].sections()]
+        findings = Section(tr("Findings"), _findings(stands, risk, found))
+        return [findings, Section(tr("Site quality"), site), *rest]
+
+    return Findings(summary, sections)
+
+
+def _findings(stands: Table, risk: Table | None, found: Mapping[str, Findings]) -> list[Block]:
+    area, grade = hectares(stands), stands.numbers("site_grade")
+
+    def amount(rows: Bools) -> str:
+        if np.isnan(area).all():
+            return tr("{stands:,} stands", stands=rows.sum())
+        figures = {"stands": rows.sum(), "area": np.nansum(area[rows])}
+        return tr("{stands:,} stands ({area:,.0f} ha)", **figures)
+
+    blocks: list[Block] = [
+        tr(
+            "Of {all}, {good} are on good sites for their forest type and {poor} on poor ones.",
+            all=amount(np.ones(len(stands), bool)),
+            good=amount(grade == 1),
+            poor=amount(grade == 3),
+        )
+    ]
+    if np.isnan(grade).any():
+        blocks.append(
+            tr(
+                "{ungraded} have no trees large enough to grade; the layer gives the grade that "
+                "their site predicts.",
+                ungraded=amount(np.isnan(grade)),
+            )
+        )
+    if risk is not None:
+        figures = found["stand_risk"].summary
+        top = risk.numbers("risk_class") == len(figures["risk_limits"]) + 1
+        blocks.append(
+            tr(
+                "About {mean:.1%} of stems are expected to die each year. {top} are expected to "
+                "lose {limit:.1%} or more. Of those, {both} are on good sites: visit them first.",
+                mean=figures["mean_annual_mortality"],
+                top=amount(top),
+                limit=figures["risk_limits"][-1],
+                both=amount(top & (grade == 1)),
+            )
+        )
+    trust = [found[name].summary for name in ("predicted_grades", "stand_risk") if name in found]
+    return [*blocks, *(Verdict(part["verdict"], part["reliable"]) for part in trust)]

@@ -1,0 +1,171 @@
+"""Reads what the site model needs from a stand table: predictors, grades, types and blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Ints
+from ..errors import InputError, listing
+from ..feedback import note, warn
+from ..files.table import Table
+from ..language import tr
+from ..learning.folds import spatial_blocks
+from ..learning.inputs import (
+    MOST_EMPTY,
+    environment_fields,
+    field_for,
+    is_category,
+    read_column,
+    refuse_lacking,
+)
+from ..learning.predictors import Categories, Column, Predictor, check_scale, is_empty
+from ..places import centres, metric_crs
+from ..stands.site_fields import SiteFact, read_site_fields
+from ..tools.field_names import SIZE_PAIRS, best_fits
+from ..tools.site_form import TypeField
+from ..tools.site_model import SiteFitting
+from ..tools.stands import SiteCodes
+from .legends import NUMERALS
+from .site_curves import ALL_STANDS
+
+_ANSWERS = ("site_form", "site_form_common", "site_grade", "pred_grade", "p_grade1", "p_grade3")
+_BLOCK_FIELDS = ("block", "map_id|map_sheet|sheet", "township|xiang", "compartment|lin_ban")
+
+
+@dataclass(frozen=True)
+class SiteColumns:
+    """Predictors by name. `facts` says which of them are surveyed site facts, and which fact."""
+
+    columns: dict[str, Column]
+    facts: dict[str, str]
+
+
+def _fact_column(fact: SiteFact) -> Column:
+    return Categories.of(fact.values) if fact.is_category else fact.values.astype(float)
+
+
+def choose_columns(
+    stands: Table, options: SiteFitting, names: Sequence[str], joined: Sequence[str], rows: Ints
+) -> SiteColumns:
+    """Return the named predictors, or else the default ones that the stands in `rows` have."""
+    facts = read_site_fields(stands, options)
+    fact_of = {fact.field: name for name, fact in facts.items()}
+    named = [stands.named(name) for name in (*names, *options.extra_predictors)]
+    for field in named:
+        _check_named(stands, field, stands.field(options, "grade"))
+    default = [] if names else environment_fields(stands, joined)
+    if options.mapped_only:
+        default = [field for field in default if field in joined or field not in fact_of]
+    elif not names:
+        # Surveyed facts follow warmth and rain, and so outlast the other climate fields.
+        default[2:2] = [field for field in fact_of if field not in default]
+
+    chosen, sparse = SiteColumns({}, {}), []
+    for field in dict.fromkeys([*default, *named]):
+        categorical = is_category(stands, field, options.categories)
+        fact = facts.get(fact_of.get(field, ""))
+        fact = None if field in joined or (fact and categorical > fact.is_category) else fact
+        column = _fact_column(fact) if fact else read_column(stands, field, categorical=categorical)
+        if is_empty(column[rows]).mean() > MOST_EMPTY and field not in named:
+            sparse.append(field)
+            continue
+        chosen.columns[field] = column
+        if fact:
+            chosen.facts[field] = fact_of[field]
+    if sparse:
+        note(
+            "Not used, since over a tenth of the stands lack them: {fields}.",
+            fields=listing(sparse),
+        )
+    if not chosen.columns:
+        raise InputError(
+            "{table} has no climate, terrain or soil fields. Give --climate and --dem to join "
+            "some, or name fields as predictors.",
+            table=stands.name,
+        )
+    return chosen
+
+
+def _check_named(stands: Table, field: str, grade: str) -> None:
+    if field == grade or field.lower() in _ANSWERS:
+        raise InputError(
+            "{table}, field '{field}' is the answer, so it cannot be a predictor. Leave it out.",
+            table=stands.name,
+            field=field,
+        )
+    if any(best_fits([field], names) for pair in SIZE_PAIRS for names in pair):
+        warn(
+            "{table}, field '{field}' measures the trees, from which the grade was made. Scores "
+            "with it say nothing of how well the site predicts the grade.",
+            table=stands.name,
+            field=field,
+        )
+
+
+def model_columns(
+    table: Table, predictors: Sequence[Predictor], fact_of: dict[str, str], options: SiteCodes
+) -> dict[str, Column]:
+    """Return a saved model's predictors. Surveyed facts may go by other names than in training."""
+    facts = read_site_fields(table, options) if fact_of else {}
+    columns: dict[str, Column] = {}
+    for predictor in predictors:
+        name = predictor.name
+        if fact := facts.get(fact_of.get(name, "")):
+            columns[name] = _fact_column(fact)
+        elif field := field_for(table, name):
+            columns[name] = read_column(table, field, categorical=bool(predictor.width))
+    remedy = tr(
+        "Give --climate, --dem or --rasters to join them, add the fields, or fit the model again "
+        "with --mapped-only."
+    )
+    refuse_lacking(table.name, [p.name for p in predictors if p.name not in columns], remedy)
+    check_scale(predictors, columns, table.name)
+    return columns
+
+
+def read_types(stands: Table, options: TypeField) -> Categories:
+    field = stands.optional_field(options, "forest_type")
+    if field is None:
+        return Categories(np.zeros(len(stands), dtype=np.int64), (ALL_STANDS,))
+    return Categories.read(stands, field)
+
+
+def read_grades(stands: Table, options: SiteFitting) -> Ints:
+    """Return each stand's grade from 0, the best; -1 where it has none."""
+    field = stands.field(options, "grade")
+    codes, levels = stands.codes(field)
+    known = {word: g for g, roman in enumerate(NUMERALS) for word in (roman, str(g + 1), "ⅠⅡⅢ"[g])}
+    if strange := [level for level in levels if level.upper() not in known]:
+        raise InputError(
+            "{table}, field '{field}' holds '{value}', but a grade is 1, 2 or 3. Grade the stands "
+            "with site-form, or correct the field.",
+            table=stands.name,
+            field=field,
+            value=strange[0],
+        )
+    return np.array([*(known[level.upper()] for level in levels), -1])[codes]
+
+
+def read_blocks(stands: Table, options: SiteFitting, rows: Ints) -> tuple[Ints, float | None]:
+    """Return the block of each stand in `rows` (-1 if it has no place), and the blocks' size."""
+    if options.validation == "random":
+        return rows, None
+    field = stands.optional_field(options, "stand_block")
+    if field is None and stands.geometry is None:
+        if (field := stands.find(_BLOCK_FIELDS, "--stand-block")) is None:
+            raise InputError(
+                "{table} has no geometry, so spatial blocks cannot be held out. Name a field such "
+                "as map sheet with --stand-block, or accept a flattering score with --validation "
+                "random.",
+                table=stands.name,
+            )
+        stands.matched(options, "stand_block", field)
+    if field:
+        return stands.codes(field)[0][rows], None
+    xy, blocks = centres(stands, metric_crs(stands))[rows], np.full(len(rows), -1)
+    placed = np.isfinite(xy[:, 0])
+    blocks[placed], size = spatial_blocks(xy[placed], options.block_size)
+    return blocks, size

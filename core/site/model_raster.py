@@ -1,0 +1,131 @@
+"""Maps a site model over every cell of a grid, a window at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import rasterio
+import shapely
+from rasterio.windows import Window, subdivide
+
+from ..arrays import Floats
+from ..environment.environment import Environment
+from ..environment.grids import RasterGrid
+from ..errors import InputError
+from ..feedback import stage
+from ..files.table import Table
+from ..learning.inputs import climate_predictors, future_columns
+from ..learning.predictors import is_complete
+from ..places import crs_of, reproject, shapes_of
+from ..tools.environment import EnvironmentSources
+from ..tools.site_model import PredictSiteQuality
+from .model import SiteModel
+from .model_grades import chance_fields, outlook
+from .model_inputs import model_columns
+
+MOST_CELLS = 2_000_000_000
+_SIDE = 256
+
+
+def map_grades(
+    model: SiteModel,
+    options: PredictSiteQuality,
+    compared: Sequence[str],
+    stands: Table | None,
+    path: Path,
+) -> list[str]:
+    """Write the GeoTIFF and return the names of its bands."""
+    names = [predictor.name for predictor in model.rules.predictors]
+    bands = ["pred_grade", "p_grade1", "outside_training", "tallest_type", "tallest_height_m"]
+    bands += chance_fields(compared).values()
+    with ExitStack() as opened:
+        present, future = opened.enter_context(Environment(options, names)), None
+        if options.future_climate:
+            sources = EnvironmentSources(climate=options.future_climate)
+            future = opened.enter_context(Environment(sources, climate_predictors(names)))
+            bands += ["future_grade", "grade_change"]
+        grid = present.grid
+        area = _extent(grid, stands)
+        raster = opened.enter_context(_create(path, grid, area, len(bands)))
+        raster.descriptions = bands
+        raster.update_tags(4, **{f"TYPE_{n}": name for n, name in enumerate(model.types, 1)})
+        windows = subdivide(area, _SIDE, _SIDE)
+        for done, window in enumerate(windows):
+            with stage(done / len(windows), (done + 1) / len(windows)):
+                values = _bands(model, options, compared, present, future, window)
+            place = Window(
+                window.col_off - area.col_off, window.row_off - area.row_off, *values.shape[:0:-1]
+            )
+            raster.write(values, window=place)
+    return bands
+
+
+def _create(path: Path, grid: RasterGrid, area: Window, bands: int) -> rasterio.io.DatasetWriter:
+    return rasterio.open(
+        path,
+        "w",
+        driver="GTiff",
+        width=area.width,
+        height=area.height,
+        count=bands,
+        dtype="float32",
+        nodata=np.nan,
+        crs=grid.crs.to_wkt(),
+        transform=rasterio.windows.transform(area, grid.transform),
+        tiled=True,
+        compress="deflate",
+        interleave="band",
+        bigtiff="if_safer",
+    )
+
+
+def _extent(grid: RasterGrid, stands: Table | None) -> Window:
+    area = Window(0, 0, grid.width, grid.height)
+    if stands is not None:
+        corners = shapely.get_coordinates(shapely.envelope(shapes_of(stands)))
+        column, row = grid.to_cells(*reproject(corners, crs_of(stands), grid.crs, stands.name).T)
+        spans = [(int(np.floor(v.min())), int(np.floor(v.max())) + 1) for v in (row, column)]
+        area = area.intersection(Window.from_slices(*spans, boundless=True))
+    if area.width * area.height > MOST_CELLS:
+        raise InputError(
+            "The map would have {cells:,} cells; the limit is {limit:,}. Give --stands to bound "
+            "it, or a coarser DEM.",
+            cells=area.width * area.height,
+            limit=MOST_CELLS,
+        )
+    return area
+
+
+def _bands(
+    model: SiteModel,
+    options: PredictSiteQuality,
+    compared: Sequence[str],
+    present: Environment,
+    future: Environment | None,
+    window: Window,
+) -> np.ndarray:
+    def cells(environment: Environment) -> Table:
+        values = environment.at_cells(window, present.grid)
+        return Table({name: grid.ravel() for name, grid in values.items()}, "--raster")
+
+    predictors, count = model.rules.predictors, window.width * window.height
+    columns = model_columns(cells(present), predictors, model.facts, options)
+    no_type = np.full(count, -1)
+    now = outlook(model, columns, no_type, compared, everywhere=True)
+    bands: list[Floats] = [
+        now.grade,
+        now.chances[:, 0],
+        np.where(np.isnan(now.grade), np.nan, now.outside),
+        np.where(now.tallest < 0, np.nan, now.tallest + 1),
+        now.tallest_height_m,
+        *now.best_chances.values(),
+    ]
+    if future:
+        changed = future_columns(cells(future), predictors)
+        later = outlook(model, columns | changed, no_type, (), everywhere=False).grade
+        later[~is_complete(changed, count)] = np.nan
+        bands += [later, later - now.grade]
+    return np.array(bands, dtype=np.float32).reshape(-1, window.height, window.width)

@@ -1,0 +1,80 @@
+"""The whole job in one tool."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .common import Analysis
+from .declaration import Held, option
+from .environment import EnvironmentSources
+from .forest_types import TypingOptions
+from .mortality import MORTALITY_MODEL_HELP, MORTALITY_MODELS, MortalityFitting, RiskOptions
+from .site_form import SiteFormOptions
+from .site_model import SITE_MODEL_HELP, SITE_MODELS, SiteFitting
+from .stands import StandChecks, StandsInput
+
+RESULTS = "results.gpkg"
+SITE_LAYER = f"{RESULTS}|layername=site_quality"
+RISK_LAYER = f"{RESULTS}|layername=mortality_risk"
+
+
+@dataclass(frozen=True)
+class Assess(
+    MortalityFitting,
+    RiskOptions,
+    SiteFitting,
+    SiteFormOptions,
+    TypingOptions,
+    StandChecks,
+    EnvironmentSources,
+    StandsInput,
+    Analysis,
+):
+    """Grade every stand's site quality and map its mortality risk.
+
+    This checks the stands, joins climate and terrain, finds forest types, grades site form, fits
+    and scores both models, and writes two styled layers and a report. Only the inputs are needed.
+    Without trees it does site quality alone.
+    """
+
+    name = "assess"
+    title = "Assess site quality and mortality risk"
+    group = "Whole job"
+    tags = ("site quality", "mortality", "risk", "twinspan", "site form", "forest")
+    up_front = ("stands", "trees", "climate", "dem", "output")
+
+    trees: Path | None = option(
+        "table",
+        "Remeasured trees",
+        "One row for each tree and interval, saying whether it died, with its plot's position.",
+    )
+    saved_models: Path | None = option(
+        "folder",
+        "Saved models",
+        "The output folder of an earlier run. Whichever of typing.silva, curves.silva, "
+        "site_quality.silva and mortality.silva it holds are applied instead of fitted.",
+    )
+    site_model: str = option("choice", "Site learner", SITE_MODEL_HELP, "auto", choices=SITE_MODELS)
+    site_predictors: tuple[str, ...] = option(
+        "texts", "Site predictors", "Left out, all climate, terrain and soil fields."
+    )
+    mortality_model: str = option(
+        "choice", "Mortality model", MORTALITY_MODEL_HELP, "auto", choices=MORTALITY_MODELS
+    )
+    mortality_predictors: tuple[str, ...] = option(
+        "texts", "Mortality predictors", "Left out, all of the usual ones that stands can supply."
+    )
+    output: Path = option(
+        "folder_out",
+        "Output folder",
+        "It gets results.gpkg, report.html, summary.json and the models.",
+        required=True,
+        holds=(
+            Held("site_quality", "layer", "Site quality", SITE_LAYER),
+            Held("mortality_risk", "layer", "Mortality risk", RISK_LAYER),
+            Held("results", "file", "Results", RESULTS),
+            Held("report_file", "html", "Report", "report.html"),
+            Held("summary_file", "file", "Summary", "summary.json"),
+        ),
+    )

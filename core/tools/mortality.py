@@ -1,0 +1,241 @@
+"""The mortality tools."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .common import Analysis, Seeded, TableOutput
+from .declaration import Options, option
+from .environment import EnvironmentSources, PlotLocation
+from .models import FutureClimate, Modelling, ModelOutput
+from .stands import CompositionFields, SiteCodes, SizeFields, StandsInput
+from .trees import TreeFields
+
+MORTALITY_MODELS = ("auto", "glm", "glmm", "bayes", "rf", "svm", "xgboost", "stack")
+MORTALITY_MODEL_HELP = (
+    "auto blends whichever of a ridge GLM, a random forest, an SVM and XGBoost do best on inner "
+    "folds; stack puts the last three under a logistic regression."
+)
+CUT_RULES = (
+    "rank-sum",
+    "least-error",
+    "youden",
+    "kappa",
+    "f1",
+    "closest-top-left",
+    "equal-errors",
+    "observed-rate",
+)
+
+
+@dataclass(frozen=True)
+class MortalityFitting(TreeFields, PlotLocation, Modelling):
+    link: str = option(
+        "choice",
+        "Link",
+        "The link of a GLM; auto takes that of least BIC.",
+        "logit",
+        choices=("logit", "probit", "cloglog", "cloglog_survival", "cauchit", "auto"),
+        advanced=True,
+    )
+    selection: str = option(
+        "choice",
+        "Selection of predictors",
+        "For glm, glmm and bayes: stepwise by BIC, backward by significance, or a penalty whose "
+        "strength is cross-validated.",
+        "none",
+        choices=(
+            "none",
+            "stepwise",
+            "stepwise-from-empty",
+            "backward",
+            "lasso",
+            "ridge",
+            "elastic-net",
+        ),
+        advanced=True,
+    )
+    penalty_loss: str = option(
+        "choice",
+        "Loss that chooses the penalty",
+        "What cross-validation minimises for lasso, ridge and elastic-net.",
+        "deviance",
+        choices=("deviance", "mse", "mae"),
+        advanced=True,
+    )
+    intercepts: str = option(
+        "choice",
+        "Random intercepts",
+        "For glmm (plot or block_plot) and bayes (any). auto is block_plot if there is a block "
+        "field, else plot.",
+        "auto",
+        choices=("auto", "none", "block", "plot", "block_plot"),
+        advanced=True,
+    )
+    max_correlation: float | None = option(
+        "number",
+        "Greatest correlation",
+        "Drop a predictor that is more strongly correlated than this with one named before it.",
+        minimum=0.05,
+        maximum=1,
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class FitMortality(ModelOutput, MortalityFitting, EnvironmentSources, Analysis):
+    """Fit a model of which trees die, and score it on plots that it has not seen.
+
+    The table has one row for each tree that was alive at a first visit, saying whether it had died
+    by the second; Prepare trees makes one. With intervals the model gives annual rates. Climate
+    and terrain are joined to the plots if you give them.
+    """
+
+    name = "fit-mortality"
+    title = "Fit a mortality model"
+    group = "Mortality"
+    tags = ("mortality", "survival", "glm", "glmm", "bayesian", "xgboost", "stacking")
+
+    trees: Path = option(
+        "table", "Trees", "Remeasured trees, one row for each tree and interval.", required=True
+    )
+    model: str = option("choice", "Model", MORTALITY_MODEL_HELP, "auto", choices=MORTALITY_MODELS)
+    predictors: tuple[str, ...] = option(
+        "texts",
+        "Predictors",
+        "Fields of the table, joined variables, or inv_dbh, dbh_sq, slenderness, bal_ratio, "
+        "aspect_cos and aspect_sin. Left out, size, species, competition, site and climate.",
+    )
+    for_stands: bool = option(
+        "flag",
+        "Only what stands can supply",
+        "Leave out default predictors that Stand risk cannot get from a stand's attributes, such "
+        "as crown ratio and field slope.",
+        False,
+    )
+    test_trees: Path | None = option(
+        "table",
+        "Independent trees",
+        "A table of the same form from another region, on which the models are also scored.",
+        advanced=True,
+    )
+    cuts: tuple[float, ...] = option(
+        "numbers",
+        "Cut points to tabulate",
+        "Chances at which the report also counts right and wrong calls.",
+        (0.1, 0.25, 0.5),
+        minimum=0,
+        maximum=1,
+        advanced=True,
+    )
+    compare_sets: bool = option(
+        "flag",
+        "Compare predictor sets",
+        "Also fit Bayesian models of every combination of tree, stand and climate predictors.",
+        False,
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class SavedMortalityModel(Options):
+    model: Path = option(
+        "file",
+        "Mortality model",
+        "A model from Fit a mortality model.",
+        required=True,
+        extension="silva",
+    )
+
+
+@dataclass(frozen=True)
+class PredictMortality(
+    TableOutput, SavedMortalityModel, TreeFields, PlotLocation, EnvironmentSources, Seeded, Analysis
+):
+    """Give each tree its chance of dying, over its row's interval or else over a number of years.
+
+    Competition that the table lacks is computed from the trees of each plot, so list them all.
+    """
+
+    name = "predict-mortality"
+    title = "Predict tree mortality"
+    group = "Mortality"
+    tags = ("mortality", "survival", "trees", "predict")
+
+    trees: Path = option("table", "Trees", "Live trees, one to a row.", required=True)
+    years: float = option(
+        "number",
+        "Years",
+        "The horizon for rows without an interval.",
+        1.0,
+        minimum=0.01,
+        maximum=200,
+    )
+    observed: Path | None = option(
+        "table",
+        "Earlier outcomes on the same plots",
+        "Remeasured trees. A glmm or bayes model then uses each plot's own record in place of the "
+        "average over plots.",
+        advanced=True,
+    )
+    cut: str = option(
+        "choice",
+        "Rule for calling a tree dead",
+        "Adds pred_dead by this rule's cut point, which suits intervals like those of training. "
+        "random draws each tree's fate by its chance, and suits any horizon.",
+        "none",
+        choices=("none", *CUT_RULES, "random"),
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class RiskOptions(CompositionFields, SizeFields, SiteCodes, FutureClimate):
+    horizon: float = option(
+        "number",
+        "Horizon (years)",
+        "The time over which losses of stems and basal area are summed.",
+        10.0,
+        minimum=1,
+        maximum=100,
+        advanced=True,
+    )
+    risk_limits: tuple[float, ...] = option(
+        "numbers",
+        "Risk class limits",
+        "The annual mortality, as a fraction of stems, at which each higher class begins.",
+        (0.005, 0.01, 0.02),
+        minimum=0,
+        maximum=1,
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class StandRisk(
+    TableOutput,
+    SavedMortalityModel,
+    StandsInput,
+    RiskOptions,
+    TreeFields,
+    EnvironmentSources,
+    Analysis,
+):
+    """Map the mortality that each stand can expect.
+
+    A stand's trees come from its tree list where a key links one. Otherwise their diameters,
+    heights and species are recovered from its mean DBH, height, stocking and composition.
+    """
+
+    name = "stand-risk"
+    title = "Map stand mortality risk"
+    group = "Mortality"
+    tags = ("mortality", "risk", "stands", "climate change")
+
+    trees: Path | None = option(
+        "table",
+        "Tree lists",
+        "The live trees of some or all stands, with the stands' key and trees a hectare.",
+        advanced=True,
+    )
