@@ -13,6 +13,8 @@ from ..feedback import warn
 from .design import Design
 from .model import Regression
 
+_WILD_VARIANCE = 25  # two typical plots then differ a hundredfold in their odds of death
+
 
 def assemble(
     design: Design,
@@ -54,6 +56,12 @@ def announced(model: Regression) -> Regression:
             "fit would be infinite. A weak prior keeps these coefficients finite; do not read "
             "much into their size. Check that none of them was measured after the trees died.",
             fields=listing(model.separated),
+        )
+    if sum(model.variances.values()) > _WILD_VARIANCE:
+        warn(
+            "On most plots either no tree died or all did, so the variance of the random "
+            "intercepts is huge and poorly determined. Leave out plots hit by fire or storm, "
+            "or choose a model without random intercepts."
         )
     if not model.converged:
         warn(

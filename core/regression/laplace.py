@@ -102,6 +102,21 @@ class Laplace:
         information = weighted_gram(z, point.curvature) - cross @ point.spread.times(cross).T
         return solve(information + np.diag(self._precision), np.eye(len(z)))
 
+    def weighting_correction(self, point: Point) -> Floats:
+        """Return what sampling weights add to the coefficients' covariance; it may be negative.
+
+        A tree of weight w adds w to the information, but w² to the variance of the score.
+        """
+        nesting, weight = self.nesting, self.nesting.weight
+        if weight is None:
+            return np.zeros((len(nesting.z), len(nesting.z)))
+        excess = nesting.design.totals(weight**2) / nesting.design.totals(weight) - 1
+        cross = group_sums(nesting.z, point.curvature, nesting.plot_starts)
+        within_plots = nesting.to_cells(point.spread.times(cross))
+        within_plots -= nesting.z
+        bread = self.fixed_variance_covariance(point)
+        return bread @ weighted_gram(within_plots, excess * point.curvature) @ bread
+
     def _rough_covariance(self, point: Point) -> Floats:
         count, spread = len(self.nesting.z), point.spread
         levels = (

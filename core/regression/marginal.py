@@ -33,7 +33,7 @@ def average_probability(link: LinkName, eta: Floats, years: Floats | float, sd: 
 
 def _interpolate(link: LinkName, eta: Floats, years: Floats, sd: float) -> Floats:
     # fmax turns a missing value into a valid place; its share stays NaN and so does the result.
-    along = (eta / _STEP + _STEPS_EACH_WAY).clip(0, 2 * _STEPS_EACH_WAY - 1)
+    along = (eta / _eta_step(sd) + _STEPS_EACH_WAY).clip(0, 2 * _STEPS_EACH_WAY - 1)
     across = np.log(years.clip(1e-6, 1e4)) / _STEP
     place = np.fmax(along, 0).astype(np.intp)
     line = np.floor(np.nan_to_num(across)).astype(np.intp)
@@ -56,11 +56,16 @@ def _interpolate(link: LinkName, eta: Floats, years: Floats, sd: float) -> Float
     return np.exp(log_dead) * (years > 0)
 
 
+def _eta_step(sd: float) -> float:
+    return _STEP * max(1, sd / 5)
+
+
 @lru_cache(maxsize=512)
 def _log_line(link: LinkName, sd: float, line: int) -> Floats:
     """Return ln P at every step of eta for one interval, by convolution with the normal curve."""
-    reach = math.ceil(sd * (7 + min(sd, 5)) / _STEP)  # rare deaths come from the far tail
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * _STEP / sd) ** 2)
-    eta = _STEP * np.arange(-_STEPS_EACH_WAY - reach, _STEPS_EACH_WAY + reach + 1, dtype=float)
+    step = _eta_step(sd)
+    reach = math.ceil(sd * (7 + min(sd, 5)) / step)  # rare deaths come from the far tail
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * step / sd) ** 2)
+    eta = step * np.arange(-_STEPS_EACH_WAY - reach, _STEPS_EACH_WAY + reach + 1, dtype=float)
     dead = death_probability(link, eta, math.exp(line * _STEP))
     return np.log(np.convolve(dead, kernel / kernel.sum(), "valid").clip(1e-300, 1))

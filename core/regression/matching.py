@@ -11,6 +11,7 @@ from .nesting import Nesting
 
 _TOLERATED_SHARE = 0.1
 _TOLERATED_ERRORS = 2
+_WIDEST_SHIFT_SDS = 4
 
 
 def matched_to_deaths(model: Regression, nesting: Nesting) -> Regression:
@@ -28,14 +29,10 @@ def matched_to_deaths(model: Regression, nesting: Nesting) -> Regression:
     if not model.variances or abs(excess.sum()) < max(_TOLERATED_SHARE * observed, chance):
         return model
 
-    def gap(shift: float) -> float:
-        return np.log(trees @ model.probability(eta + shift, design.years) / observed)
-
-    shift = 0.0
-    for _ in range(30):
-        if abs(missed := gap(shift)) < 1e-6:
-            break
-        shift -= float(np.clip(missed * 0.05 / (gap(shift + 0.05) - missed), -3, 3))
+    shift, stride = 0.0, _WIDEST_SHIFT_SDS * (1 + sum(model.variances.values()) ** 0.5)
+    while (stride := stride / 2) > 1e-4:
+        too_many = trees @ model.probability(eta + shift, design.years) > observed
+        shift += -stride if too_many else stride
     note(
         "The random intercepts are far from normal, and averaging over them gave {ratio} times "
         "the observed deaths. Predictions for new plots are shifted to match the deaths.",

@@ -38,7 +38,7 @@ def fit_glmm(
         design,
         nesting.columns,
         point.parameters[:count],
-        covariance,
+        covariance + laplace.weighting_correction(point),
         offered=range(len(design.z)),
         precision=nesting.precision,
         method="glmm",

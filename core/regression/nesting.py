@@ -51,10 +51,10 @@ class Nesting:
         self.columns = design.independent(range(len(design.z)))
         self.z = design.rows(self.columns)
         self.glm, self.precision = restrained_logit(design, self.columns)
-        weight = None
+        self.weight = None
         if sample.weight is not None:
-            weight = effective_weights(sample, (self.glm.coefficients @ self.z)[design.cell])
-        self.likelihood = design.likelihood("logit", weight)
+            self.weight = effective_weights(sample, (self.glm.coefficients @ self.z)[design.cell])
+        self.likelihood = design.likelihood("logit", self.weight)
 
     def _require_replicates(self) -> None:
         counts = [len(self.design.sample), len(self.plot_starts), len(self.block_starts)]

@@ -120,6 +120,7 @@ class _Net:
     def path(self, alpha: float) -> Floats:
         """Return lambdas that fall from where the first slope enters to a nearly free fit."""
         self._restart()
+        self._minimise(1, 1e6, _FINAL_TOLERANCE)  # the intercept alone
         entry = max(np.abs(self._gradient[1:]).max(initial=0), 1e-6)
         return np.geomspace(entry / max(alpha, 0.01), entry / 1000, _PATH_STEPS)
 

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special, stats
+
+from silvasite.core.regression.likelihood import Likelihood
+from silvasite.core.regression.links import LINKS, death_probability
+
+ANNUAL = {
+    "logit": special.expit,
+    "probit": stats.norm.cdf,
+    "cloglog": stats.gumbel_l.cdf,
+    "cauchit": stats.cauchy.cdf,
+    "cloglog_survival": stats.gumbel_r.cdf,
+}
+links, etas, spans = st.sampled_from(list(LINKS)), st.floats(-2.5, 2), st.floats(0.2, 20)
+
+
+@given(links, etas, spans)
+def test_every_link_is_annual(link, eta, years):
+    expected = -np.expm1(years * np.log1p(-ANNUAL[link](eta)))
+    assert death_probability(link, np.array([eta]), years) == pytest.approx(expected, rel=1e-9)
+    assert LINKS[link].eta_at(ANNUAL[link](eta)) == pytest.approx(eta, abs=1e-9)
+
+
+@given(links, etas, spans, st.floats(0, 5), st.floats(0, 5))
+def test_derivatives_equal_differences(link, eta, years, dead, alive):
+    likelihood = Likelihood(np.array([dead]), np.array([alive]), np.array([years]), link)
+    order = 3 if link == "logit" else 2
+    terms = np.array(likelihood.by_cell(eta + np.array([[-1e-5], [0], [1e-5]]), order))[..., 0]
+    differences = (terms[:-1, 2] - terms[:-1, 0]) / 2e-5
+    assert terms[1:, 1] == pytest.approx(differences, rel=1e-6, abs=1e-6)
+
+
+@given(links, st.floats(-1e6, 1e6), spans)
+def test_no_linear_predictor_overflows(link, eta, years):
+    likelihood = Likelihood(np.ones(1), np.ones(1), np.array([years]), link)
+    with np.errstate(over="raise", invalid="raise", divide="raise"):
+        assert np.isfinite(likelihood.by_cell(np.array([eta]), 2)).all()
+        assert np.isfinite(likelihood.information(np.array([eta]))).all()
