@@ -6,6 +6,7 @@ import numpy as np
 from rasterio.transform import Affine
 
 from ..arrays import Floats
+from ..environment.monthly import derive, months_of
 from .noise import Waves
 from .terrain import Terrain
 
@@ -26,7 +27,8 @@ class Climate:
 
     def at(self, lonlat: Floats) -> dict[str, Floats]:
         """Return the cell values that the county's laws use."""
-        column, row = np.floor(~self.transform * tuple(lonlat.T)).astype(np.int64)
+        corner = self.transform.c, self.transform.f
+        column, row = (np.abs(lonlat - corner) * CELLS_A_DEGREE).astype(np.int64).T
         return {f"bio{n}": self.bio[n - 1, row, column].astype(float) for n in (1, 12)}
 
 
@@ -35,7 +37,7 @@ def grid_around(lonlat: Floats) -> tuple[Affine, Floats]:
     west, south = np.floor(lonlat.min(axis=0) * CELLS_A_DEGREE) - 1
     east, north = np.ceil(lonlat.max(axis=0) * CELLS_A_DEGREE) + 1
     centres = np.meshgrid(np.arange(west, east) + 0.5, np.arange(north, south, -1) - 0.5)
-    transform = Affine.scale(1 / CELLS_A_DEGREE) * Affine(1, 0, west, 0, -1, north)
+    transform = Affine(*np.array([1, 0, west, 0, -1, north]) / CELLS_A_DEGREE)
     return transform, np.stack(centres, axis=-1) / CELLS_A_DEGREE
 
 
@@ -46,7 +48,7 @@ class Weather:
         self._terrain = terrain
         self._fields = [Waves(rng, length) for length in (60_000, 45_000, 30_000, 38_000, 50_000)]
 
-    def bioclim(self, xy: Floats) -> Floats:
+    def bioclim(self, xy: Floats, latitude: Floats) -> Floats:
         """Return the 19 variables, as (19, n), of cells centred on the given points."""
         x, y = xy.T
         corners = ((-220, -230), (-220, 230), (220, -230), (220, 230), (0, 0))
@@ -58,34 +60,11 @@ class Weather:
         rain = RAIN_MM[:, None] * np.exp(
             0.24 * km + 0.065 * wet + 0.09 * TYPHOON_SEASON[:, None] * coastal
         )
-        return _bioclim(mean - spread / 2, mean + spread / 2, rain.round())
-
-
-def _bioclim(tmin: Floats, tmax: Floats, rain: Floats) -> Floats:
-    mean = (tmin + tmax) / 2
-    heat, water = (sum(np.roll(m, -k, 0) for k in range(3)) for m in (mean / 3, rain))
-    heat, water, cell = np.asarray(heat), np.asarray(water), np.arange(mean.shape[1])
-    daily, yearly = (tmax - tmin).mean(0), tmax.max(0) - tmin.min(0)
-    return np.array(
-        [
-            mean.mean(0),
-            daily,
-            100 * daily / yearly,
-            100 * mean.std(0, ddof=1),
-            tmax.max(0),
-            tmin.min(0),
-            yearly,
-            heat[water.argmax(0), cell],
-            heat[water.argmin(0), cell],
-            heat.max(0),
-            heat.min(0),
-            rain.sum(0),
-            rain.max(0),
-            rain.min(0),
-            100 * rain.std(0, ddof=1) / (rain + 1).mean(0),
-            water.max(0),
-            water.min(0),
-            water[heat.argmax(0), cell],
-            water[heat.argmin(0), cell],
-        ]
-    )
+        months = {"Tmin": mean - spread / 2, "Tmax": mean + spread / 2, "PPT": rain.round()}
+        normals = {
+            name: month
+            for element, year in months.items()
+            for name, month in zip(months_of(element), year, strict=True)
+        }
+        found = derive(normals, latitude, seasons=())
+        return np.array([found[f"bio{number}"] for number in range(1, 20)])

@@ -55,18 +55,19 @@ class County:
 
         west, south, east, north = np.round(self._mosaic.bounds() / DEM_CELL_M)
         self.dem_shape = (int(north - south), int(east - west))
-        self.dem_transform = (
-            Affine.translation(*CENTRE)
-            * Affine.scale(DEM_CELL_M)
-            * Affine(1, 0, west, 0, -1, north)
-        )
+        left, top = CENTRE + DEM_CELL_M * np.array([west, north])
+        self.dem_transform = Affine(DEM_CELL_M, 0, left, 0, -DEM_CELL_M, top)
 
     def _climate(self, weather: Weather) -> Climate:
         box = shapely.segmentize(shapely.box(*self._mosaic.bounds()), 5000)
         transform, centres = grid_around(_lonlat(shapely.get_coordinates(box)))
-        xy = reproject(centres.reshape(-1, 2), WGS84, CRS, "demo") - CENTRE
-        pieces = np.array_split(xy, len(xy) // STANDS_AT_ONCE + 1)
-        bio = np.hstack([weather.bioclim(piece) for piece in pieces])
+        lonlat = centres.reshape(-1, 2)
+        bio = np.hstack(
+            [
+                weather.bioclim(reproject(piece, WGS84, CRS, "demo") - CENTRE, piece[:, 1])
+                for piece in np.array_split(lonlat, len(lonlat) // STANDS_AT_ONCE + 1)
+            ]
+        )
         return Climate(transform, bio.reshape(-1, *centres.shape[:2]))
 
     def elevations(self, rows: range, columns: range) -> Floats:

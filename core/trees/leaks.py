@@ -13,37 +13,52 @@ NEARLY_ALL = 0.98
 UNLIKELY = 0.05  # chance, in a fair record, that a group holds one outcome only
 
 
-def leak(dead: Bools, values: Floats | Ints, *, categorical: bool = False) -> str | None:
+def leak(
+    dead: Bools, values: Floats | Ints, *, categorical: bool = False, plot: Ints | None = None
+) -> str | None:
     """Say how a predictor gives the outcome away, or return None if it does not.
 
     `values` are numbers with NaN where empty or, if `categorical`, codes with -1 where empty.
+    Give each tree's `plot`, or the elevation of a burnt plot may pass for a leak.
     """
     known = values >= 0 if categorical else ~np.isnan(values)
     if min(dead.sum(), (~dead).sum()) < FEWEST:
         return None
-    if only_for(~dead, known) or _marks(dead, ~known):
+
+    def widespread(rows: Bools, plots: int) -> bool:
+        return plot is None or len(np.unique(plot[rows])) > plots or np.ptp(plot) == 0
+
+    if _only_for(~dead, known) or (_marks(dead, ~known) and widespread(~known, 1)):
         return tr("It is filled in for survivors and empty for trees that died.")
-    if only_for(dead, known) or _marks(dead, known):
+    if (_only_for(dead, known) or _marks(dead, known)) and widespread(known, 1):
         return tr("It is filled in only for trees that died.")
-    dead = dead[known]
-    if min(dead.sum(), (~dead).sum()) < FEWEST:
+    distinct, levels = np.unique(values[known], return_inverse=True)
+    trees, deaths = np.bincount(levels), np.bincount(levels[dead[known]], minlength=len(distinct))
+    if min(deaths.sum(), (trees - deaths).sum()) < FEWEST:
         return None
-    levels = np.unique(values[known], return_inverse=True)[1]
-    trees, deaths = np.bincount(levels), np.bincount(levels[dead], minlength=levels.max() + 1)
-    # A burnt plot kills every tree with its elevation, so such values must hold most deaths.
     fatal = (trees >= FEWEST) & (deaths >= NEARLY_ALL * trees)
-    if deaths[fatal].sum() >= (NEARLY_ALL if fatal.sum() > 5 else 0.5) * dead.sum():
+    share = NEARLY_ALL if fatal.sum() > 5 else 0.5
+    if deaths[fatal].sum() >= share * deaths.sum() and widespread(
+        np.isin(values, distinct[fatal]), int(fatal.sum())
+    ):
         return tr("Some of its values occur only in trees that died.")
-    if not categorical and abs(_auc(trees, deaths) - 0.5) > NEARLY_ALL - 0.5:
+    sorts = not categorical and abs(_auc(trees, deaths) - 0.5) > NEARLY_ALL - 0.5
+    if sorts and widespread(dead, 1):
         return tr("Its values alone tell nearly all dead trees from survivors.")
     return None
 
 
 def refuse_leak(
-    table: str, field: str, dead: Bools, values: Floats | Ints, *, categorical: bool = False
+    table: str,
+    field: str,
+    dead: Bools,
+    values: Floats | Ints,
+    *,
+    categorical: bool = False,
+    plot: Ints | None = None,
 ) -> None:
     """Raise an error that names the field if it gives the outcome away."""
-    if cause := leak(dead, values, categorical=categorical):
+    if cause := leak(dead, values, categorical=categorical, plot=plot):
         raise InputError(
             "{table}, field '{field}' gives the outcome away. {cause} Leave it out, or replace it "
             "with what was measured at the first visit.",
@@ -53,7 +68,7 @@ def refuse_leak(
         )
 
 
-def only_for(outcome: Bools, known: Bools) -> bool:
+def _only_for(outcome: Bools, known: Bools) -> bool:
     """Say whether a partly filled field is known for one outcome only, more so than by chance."""
     count = int(known.sum())
     return bool(

@@ -1,0 +1,187 @@
+"""Follows each live tree from one visit of its plot to the next."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from ..arrays import Bools, Floats, Ints
+from ..errors import InputError
+from ..feedback import note, warn
+from ..files.table import Table
+from ..stands.keys import key_numbers, key_text
+from ..tools.trees import PrepareTrees
+from .plot_facts import nullable, number_visits, ordinal
+from .records import Records
+from .status import ALIVE, DEAD, LOST, NEW, STATES
+
+# What became of a live tree. The first four are its state at the later visit.
+FATES = (*STATES[:NEW], "not_remeasured", "moved_plot", "ambiguous", "bad_interval", "no_dbh")
+NOT_REMEASURED, MOVED_PLOT, AMBIGUOUS, BAD_INTERVAL, NO_DBH = range(NEW, len(FATES))
+LONGEST_INTERVAL_YEARS = 100
+
+
+@dataclass(frozen=True)
+class Links:
+    """For each record: its plot and visit, and if it is `live`, what happened next."""
+
+    plot: Ints
+    visit: Ints
+    next_visit: Ints  # -1 after the plot's last
+    live: Bools
+    fate: Ints
+    year1: Floats
+    year2: Floats
+    interval: Floats
+    ingrowth: int
+
+
+def link(records: Records, options: PrepareTrees) -> Links:
+    table = records.table
+    (plot,) = key_numbers((table, ["plot"]), ignore_zeros=True)
+    if (plot < 0).any():
+        warn("{count:,} rows name no plot and are left out.", count=int((plot < 0).sum()))
+    state = np.where(plot < 0, LOST, table.columns["state"].to_numpy())
+    live = (state == ALIVE) | (state == NEW)
+    year1 = _years(records)
+    visit, next_visit = _visits(records, plot)
+
+    if records.wide:
+        fate = table.columns["fate"].to_numpy().copy()
+        ingrowth, later = int((fate == NEW).sum()), np.arange(len(table))
+        if "tree" in table:
+            (tree,) = key_numbers((table, [role for role in ("subplot", "tree") if role in table]))
+            fate[live & _repeated(_combined(visit, tree), live)] = AMBIGUOUS
+        year2 = _column(table, "later_year")
+    else:
+        fate, later, ingrowth = _follow(table, options, plot, visit, next_visit, state, live)
+        year2 = np.append(year1, np.nan)[later]
+        if "later_year" in table and options.second and not options.third:
+            year2 = _column(table, "later_year")  # a plot table with both years on a row
+
+    interval = np.append(_column(table, "interval"), np.nan)[later]
+    if options.second and not options.third:
+        interval = np.where(np.isnan(interval), _column(table, "interval"), interval)
+    interval = np.where(np.isnan(interval), year2 - year1, interval)
+    known = (interval > 0) & (interval <= LONGEST_INTERVAL_YEARS)
+    followed = live & (fate <= DEAD)
+    if years := options.years or (not known[followed].any() and records.preset.years):
+        note("Where the tables give no interval, it is {years:g} years (--years).", years=years)
+        interval, known = np.where(known, interval, years), np.ones(len(table), bool)
+    if known[followed].any():
+        fate[followed & ~known] = BAD_INTERVAL
+    fate[(fate <= DEAD) & np.isnan(table.numbers("dbh_cm"))] = NO_DBH
+    return Links(
+        plot,
+        visit,
+        next_visit,
+        live,
+        fate,
+        year1,
+        year2,
+        np.where(known, interval, np.nan),
+        ingrowth,
+    )
+
+
+def _column(table: Table, role: str) -> Floats:
+    return table.numbers(role) if role in table else np.full(len(table), np.nan)
+
+
+def _years(records: Records) -> Floats:
+    """Return each record's year; NaN where the preset says that its survey had no such year."""
+    years = _column(records.table, "year")
+    for survey in records.preset.surveys if "survey" in records.table else ():
+        rows = pc.equal(records.table.columns["survey"], survey.name).fill_null(False).to_numpy()
+        years[rows & ((years < survey.years[0]) | (years > survey.years[1]))] = np.nan
+    return years
+
+
+def _combined(one: Ints, other: Ints) -> Ints:
+    """Return one number for each pair; -1 where either is."""
+    return np.where((one < 0) | (other < 0), -1, one * (2**31) + other)
+
+
+def _repeated(keys: Ints, among: Bools) -> Bools:
+    distinct, counts = np.unique(keys[among & (keys >= 0)], return_counts=True)
+    return np.isin(keys, distinct[counts > 1])
+
+
+def _visits(records: Records, plot: Ints) -> tuple[Ints, Ints]:
+    """Number the plot visits by plot and time. Return each record's visit, and the one after."""
+    table = records.table
+    file = table.columns["file"].to_numpy()
+    if file.any():
+        visit = number_visits(plot, file.astype(float))
+    elif "survey" in table:
+        visit = number_visits(plot, ordinal(table, "survey"))
+    else:
+        # A large plot takes months to measure, but not half the time to its next visit.
+        years = _column(table, "year")
+        spans = _column(table, "later_year") - years
+        spans = spans[spans > 0]
+        visit = number_visits(plot, years, float(np.median(spans)) / 2 if len(spans) else 0.5)
+    if "visit" in table and not file.any():
+        visit = number_visits(visit, ordinal(table, "visit"))
+
+    one_row = np.zeros(visit.max() + 1, np.int64)
+    one_row[visit] = np.arange(len(visit))
+    follows = np.diff(plot[one_row]) == 0
+    if records.wide:  # the next interval must start where this one ends
+        ends, starts = (np.floor(_column(table, role))[one_row] for role in ("later_year", "year"))
+        follows &= ends[:-1] == starts[1:]
+    elif file.any():
+        follows &= np.diff(file[one_row]) == 1
+    following = np.append(np.where(follows, np.arange(1, len(one_row)), -1), -1)
+    return visit, following[visit]
+
+
+def _follow(
+    table: Table,
+    options: PrepareTrees,
+    plot: Ints,
+    visit: Ints,
+    next_visit: Ints,
+    state: Ints,
+    live: Bools,
+) -> tuple[Ints, Ints, int]:
+    """Return each record's fate, a record of the later visit (or -1), and the ingrowth count."""
+    within = ["subplot"] if "subplot" in table and "record" not in table else []
+    own, earlier = key_numbers(
+        (table, [*within, "record" if "record" in table else "tree"]),
+        (table, [*within, "previous" if "previous" in table else "tree"]),
+        ignore_zeros=True,
+    )
+    visit_before = np.full(visit.max() + 2, -1)
+    visit_before[next_visit] = visit
+    if "record" in table:  # unique across visits, so their order does not matter
+        own, earlier = _combined(plot, own), _combined(plot, earlier)
+    else:
+        own, earlier = _combined(visit, own), _combined(visit_before[visit], earlier)
+    earlier[state == NEW] = -1
+
+    found = pc.index_in(nullable(own), value_set=nullable(earlier), skip_nulls=True)
+    later = found.fill_null(-1).to_numpy().astype(np.int64)
+    if not (later[live] >= 0).any():
+        raise InputError(
+            "{table}: no live tree (such as '{key}') is found again at a later visit of its plot. "
+            "Check --plot, --tree and --year, and give a later survey with --second.",
+            table=table.name,
+            key=key_text(table, ["plot", "tree"], int(live.argmax())),
+        )
+    absent = np.where(next_visit < 0, NOT_REMEASURED, STATES.index(options.absent_trees))
+    fate = np.where(later < 0, absent, state[later])
+    twice = _repeated(own, live) | np.isin(own, earlier[_repeated(earlier, earlier >= 0)])
+    fate[(twice | (own < 0)) & (fate != NOT_REMEASURED)] = AMBIGUOUS
+
+    new = live & (visit_before[visit] >= 0) & ~np.isin(earlier, own[own >= 0])
+    one_row = np.full(visit.max() + 2, -1)
+    one_row[visit] = np.arange(len(visit))
+    later = np.where(later < 0, one_row[next_visit], later)
+    if "moved" in table:
+        moved = np.append(table.columns["moved"].fill_null(False).to_numpy(), False)
+        fate[moved[later]] = MOVED_PLOT
+        new &= ~moved[:-1]
+    return fate, later, int(new.sum())
