@@ -55,7 +55,7 @@ class Demo:
         self._tell(
             tr("This county is synthetic, and its files last until QGIS closes."),
             tr("Open the report"),
-            lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(results["REPORT"])),
+            lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(results["REPORT_FILE"])),
         )
 
     def _run(self, name: str, values: dict[str, Any], then: Callable[[Results], None]) -> None:

@@ -25,7 +25,7 @@ from . import environment, processes
 from .launcher import OLDEST_PYTHON
 from .tools import InstallDependencies
 
-NEWEST_PYTHON = (3, 14)  # the pinned versions have wheels up to this one
+NEWEST_PYTHON = (3, 13)  # the last for which the wetness index's library has wheels too
 OTHER_PYTHON = "3.12"  # what uv finds or downloads where QGIS's own will not do
 UV = "uv.exe" if sys.platform == "win32" else "uv"
 

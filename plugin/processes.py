@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import queue
 import signal
-import subprocess  # nosec B404: programs get lists of arguments, and no shell is used
+import subprocess  # nosec B404 # programs get lists of arguments, and no shell is used
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence

@@ -144,7 +144,7 @@ def _is_plain_file(text: str) -> bool:
     """Say whether `text` is a path that the command line takes, with no options of QGIS's."""
     file, layer = split_layer(Path(text))
     return (
-        file.suffix.lower() in (".gpkg", ".shp", *SHEETS)
+        file.suffix.lower() in (".gpkg", ".shp", ".parquet", *SHEETS)
         and "|" not in (layer or "")
         and ("://" not in text and not text.startswith("/vsi"))
     )

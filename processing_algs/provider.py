@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from qgis.core import QgsProcessingProvider
+from qgis.core import QgsProcessingProvider, QgsVectorFileWriter
 from qgis.PyQt.QtGui import QIcon
 
 from ..core.files.staging import TABLE_DRIVERS
@@ -12,8 +12,6 @@ from ..plugin.speech import follow_qgis
 from ..plugin.tools import InstallDependencies
 from .algorithm import ICONS, ToolAlgorithm
 from .install import InstallAlgorithm
-
-_TABLE_FORMATS = [suffix.lstrip(".") for suffix in TABLE_DRIVERS]
 
 
 class Provider(QgsProcessingProvider):
@@ -42,10 +40,11 @@ class Provider(QgsProcessingProvider):
         return False
 
     def supportedOutputVectorLayerExtensions(self) -> list[str]:
-        return _TABLE_FORMATS
+        known = QgsVectorFileWriter.supportedFormatExtensions()  # not every QGIS has Parquet
+        return [suffix[1:] for suffix in TABLE_DRIVERS if suffix[1:] in known]
 
     def supportedOutputTableExtensions(self) -> list[str]:
-        return _TABLE_FORMATS
+        return self.supportedOutputVectorLayerExtensions()
 
     def defaultVectorFileExtension(self, hasGeometry: bool = True) -> str:
         return "gpkg"

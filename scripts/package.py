@@ -10,7 +10,15 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-FILES = ["__init__.py", "LICENSE", "README.md", "constraints.txt", "metadata.txt", "pyproject.toml"]
+FILES = [
+    ".bandit",
+    "__init__.py",
+    "LICENSE",
+    "README.md",
+    "constraints.txt",
+    "metadata.txt",
+    "pyproject.toml",
+]
 FOLDERS = {"core": "*.py", "plugin": "*.py", "processing_algs": "*.py", "resources": "[!.]*.*"}
 ADDRESSES = ("email", "repository", "tracker")
 

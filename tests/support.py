@@ -19,3 +19,9 @@ def shared(relative):
     if not (SHARED / relative).exists():
         missing(f"needs {relative} in the shared folder (SILVASITE_SHARED, default ../shared)")
     return SHARED / relative
+
+
+def assess_arguments(county):
+    """Return the inputs of `assess` in a folder that `demo-data` wrote."""
+    files = {"stands": "stands.gpkg", "trees": "trees.csv", "climate": "climate", "dem": "dem.tif"}
+    return {name: county / file for name, file in files.items()}

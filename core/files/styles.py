@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from xml.etree.ElementTree import Element, SubElement, tostring  # nosec B405: nothing is parsed
+from xml.etree.ElementTree import Element, SubElement, tostring  # nosec B405 # nothing is parsed
 
 from ..glossary import field_aliases
 from ..language import tr
