@@ -58,10 +58,21 @@ def _table(
     return table
 
 
+def refuse_misread_path(file: Path) -> None:
+    """Stop if pyogrio would open another file: outside Windows it takes `a!b` for an archive."""
+    from pyogrio.util import vsi_path
+
+    if not vsi_path(file).endswith(str(file)):
+        raise InputError(
+            "{file}: a layer's name and folder cannot hold '!' or ';'. Rename them.", file=file.name
+        )
+
+
 def _read_layer(file: Path, layer: str | None, encoding: str | None) -> Table:
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
+    refuse_misread_path(file)
     if file.suffix.lower() in (".shp", ".dbf"):
         encoding = encoding or _shapefile_encoding(file)
     elif file.suffix.lower() != ".zip":

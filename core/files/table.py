@@ -17,7 +17,7 @@ import shapely
 from ..arrays import Bools, Floats, Ints, Shapes, Texts
 from ..errors import InputError, listing
 from ..feedback import note
-from ..glossary import status_meanings
+from ..glossary import field_aliases, status_meanings
 from ..language import tr
 from ..tools.declaration import OFF, Options
 from ..tools.field_names import best_fits
@@ -179,7 +179,8 @@ class Table:
 
     def matched(self, options: Options, name: str, field: str) -> None:
         """Report the field that was found for an option that the user left out."""
-        remember(name, field)
+        if field not in field_aliases():  # our own outputs are no part of the user's layout
+            remember(name, field)
         flag = options.parameters()[name].flag
         note("{table}: using '{field}' for {option}.", table=self.name, field=field, option=flag)
 
@@ -327,9 +328,8 @@ class Table:
 
 
 def _column(values: Any) -> pa.ChunkedArray:
-    if isinstance(values, pa.ChunkedArray):
-        return values
-    array = pa.array(values, from_pandas=True)  # NaN becomes NULL
+    # With from_pandas, NaN becomes NULL.
+    array = values if isinstance(values, pa.ChunkedArray) else pa.array(values, from_pandas=True)
     if pa.types.is_null(array.type):
         array = array.cast(pa.string())
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])

@@ -16,6 +16,7 @@ import shapely
 
 from ..errors import InputError
 from ..legends import Legend
+from .reading import refuse_misread_path
 from .sheets import FORMULA_START
 from .staging import TABLE_DRIVERS, Outputs, split_layer
 from .styles import save_styles
@@ -98,6 +99,7 @@ def _write_layer(table: Table, columns: Columns, path: Path, layer: str, driver:
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
+    refuse_misread_path(path)
     data, geometry, shape_field = _arrow(table, columns), table.geometry, free_name("geom", columns)
     crs = geometry.crs if geometry else None
     if driver == "GPKG":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..feedback import stage
 from ..files.staging import Outputs
 from ..files.writing import write_table
 from ..language import tr
@@ -17,7 +18,8 @@ from ..tools.stands import CheckStands
 
 def run(tool: CheckStands, outputs: Outputs) -> Findings:
     stands = read_stands(tool, tool.encoding)
-    audit = audit_stands(stands, tool)
+    with stage(0.2, 0.7, "Checking the stands"):
+        audit = audit_stands(stands, tool)
     _put_problems(audit)
     legend = Legend(
         "problem_level",
@@ -33,7 +35,7 @@ def run(tool: CheckStands, outputs: Outputs) -> Findings:
     found = findings(audit)
 
     def sections() -> list[Section]:
-        if any(problem.code == "bad_crs" for problem in audit.problems):
+        if stands.flagged("bad_crs").any() or stands.flagged("no_geometry").all():
             return [*found.sections()]  # neither a map nor hectares would be true
         where = layer_map(stands, legend, tr("Stands with problems."))
         section = Section(tr("Where the problems are"), [*where, class_grid(stands, legend)])

@@ -11,7 +11,7 @@ import shapely
 
 from ..arrays import Bools
 from ..errors import InputError, listing
-from ..feedback import stage, tracked, warn
+from ..feedback import tracked, warn
 from ..files.sheets import GARBLED
 from ..files.table import Table, is_text
 from ..glossary import status_meanings
@@ -63,20 +63,19 @@ def audit_stands(stands: Table, options: StandChecks) -> Audit:
     _refuse_unknown_fields(stands, options)
     audit = Audit(stands, options)
     checks: list[tuple[Callable[[Audit], Iterator[Problem]], str]] = [
-        (_text, ""),
-        (_shapes, ""),
+        (_text, "garbled_text"),
+        (_shapes, "invalid_geometry"),
         (_crs, "bad_crs"),
         (_keys, "duplicate_key"),
         (_composition, "bad_composition"),
         (_size, "bad_size"),
         (_site, "bad_site_field"),
     ]
-    with stage(0, 1, "Checking the stands"):
-        for check, code in tracked(checks):
-            try:
-                audit.problems += [problem for problem in check(audit) if problem.rows.any()]
-            except InputError as error:
-                audit.problems.append(audit.of_layer(code, str(error)))
+    for check, code in tracked(checks):
+        try:
+            audit.problems += [problem for problem in check(audit) if problem.rows.any()]
+        except InputError as error:
+            audit.problems.append(audit.of_layer(code, str(error)))
     for problem in audit.problems:
         if not problem.of_layer:
             stands.flag(problem.code, problem.rows)
@@ -125,8 +124,8 @@ def _shapes(audit: Audit) -> Iterator[Problem]:
     invalid = ~shapely.is_valid(shapes) & ~shapely.is_missing(shapes)
     if invalid.any():
         detail = tr(
-            "{table}: {count:,} shapes are invalid, first in row {row:,} ({reason}). They are "
-            "mended for the calculations and written out as they came.",
+            "{table}: invalid shapes: {count:,}, first in row {row:,} ({reason}). They are mended "
+            "for the calculations and written out as they came.",
             table=audit.stands.name,
             count=int(invalid.sum()),
             row=int(invalid.argmax()) + 1,
@@ -159,7 +158,7 @@ def _crs(audit: Audit) -> Iterator[Problem]:
     if outside.any():
         x, y = centres(stands.take(np.flatnonzero(outside)[:1]), crs)[0]
         detail = tr(
-            "{table}: {count:,} stands lie far outside the area of its CRS, {crs}, first at "
+            "{table}: stands far outside the area of its CRS, {crs}: {count:,}, first at "
             "({x:.8g}, {y:.8g}). Check the CRS, and that x and y are not swapped.",
             table=stands.name,
             count=int(outside.sum()),
@@ -210,8 +209,8 @@ def _size(audit: Audit) -> Iterator[Problem]:
     yield from audit.flagged("impossible_size", "doubtful_size")
     if size.placeholders.any():
         detail = tr(
-            "{table}: {count:,} stands have 0 or a code such as -9999 for DBH or height. It is "
-            "read as missing.",
+            "{table}: stands with 0 or a code such as -9999 for DBH or height: {count:,}. Those "
+            "values are read as missing.",
             table=stands.name,
             count=int(size.placeholders.sum()),
         )

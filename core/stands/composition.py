@@ -119,7 +119,7 @@ def _flag(table: Table, composition: Composition, unreadable: Bools) -> None:
     table.flag("bad_composition", unreadable)
     if unreadable.any():
         warn(
-            "{table}: the composition of {count:,} stands cannot be read, first in row {row:,}.",
+            "{table}: stands whose composition cannot be read: {count:,}, first in row {row:,}.",
             table=table.name,
             count=int(unreadable.sum()),
             row=int(unreadable.argmax()) + 1,
@@ -130,7 +130,7 @@ def _flag(table: Table, composition: Composition, unreadable: Bools) -> None:
     table.flag("composition_sum", off)
     if off.any():
         warn(
-            "{table}: the composition of {count:,} stands does not add up to {whole:g}; row "
+            "{table}: stands whose composition does not add up to {whole:g}: {count:,}. Row "
             "{row:,} has {total:g}.",
             table=table.name,
             count=int(off.sum()),

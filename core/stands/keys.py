@@ -109,14 +109,14 @@ def match_keys(stands: Table, other: Table, options: StandKey) -> tuple[Ints, In
         )
     if not matched.all():
         warn(
-            "{table} has no row for {count:,} stands, such as '{key}'.",
+            "Stands with no row in {table}: {count:,}, such as '{key}'.",
             table=other.name,
             count=int((~matched).sum()),
             key=key_text(stands, ours, int(matched.argmin())),
         )
     if (spare := ~np.isin(right, left[left >= 0])).any():
         note(
-            "{count:,} rows of {table} belong to no stand, such as '{key}'.",
+            "Rows of {table} that belong to no stand: {count:,}, such as '{key}'.",
             table=other.name,
             count=int(spare.sum()),
             key=key_text(other, theirs, int(spare.argmax())),

@@ -23,7 +23,9 @@ from .keys import match_keys
 from .species import UNKNOWN, identify
 
 WHOLES = {"tenths": 10.0, "per cent": 100.0, "fractions": 1.0}
-_CODE_STEMS = "speciescd speciescode species spcd spec spp sp 树种 shuzhong sz порода especie"
+_CODE_STEMS = (
+    "speciescd speccd speciescode species spcd spec spp sp 树种 shuzhong sz порода especie"
+)
 _SHARE_STEMS = (
     "speciespct speciesper speciespercent speciesshare sppct spper spshare specpct spppct pct "
     "percent perc per share prop tenths 组成 比例 成数 树种比例 树种组成 zc bl доля porcentaje"

@@ -206,7 +206,7 @@ def _screen(table: Table, dbh_cm: Floats, height_m: Floats) -> None:
     table.flag("doubtful_size", odd)
     if impossible.any():
         warn(
-            "{table}: {count:,} stands are over {tallest:g} m tall or {thickest:g} cm thick, first "
+            "{table}: stands over {tallest:g} m tall or {thickest:g} cm thick: {count:,}, first "
             "in row {row:,}. Those values are read as missing.",
             table=table.name,
             count=int(impossible.sum()),

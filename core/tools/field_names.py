@@ -51,7 +51,7 @@ DBH_NAMES = {
     ),
     # The mean diameter of Chinese and Russian inventories is that of the mean basal area.
     "quadratic": _ranks(
-        "qmd|quadratic_mean_dbh|quadratic_mean_diameter dg|dq quad_diam_125 quad_diam "
+        "qmd|quadratic_mean_dbh|quadratic_mean_diameter dg|dq quad_diam_125 quad_diam q_diam_125 "
         "平均胸径 胸径 pingjun_xj pjxj средний_диаметр диаметр",
         *CENTIMETRES,
     ),
@@ -64,7 +64,7 @@ DBH_NAMES = {
 MEAN_HEIGHT_NAMES = _ranks(
     "mean_height|height_mean|mean_h|h_mean|avg_height|average_height average_tree_height "
     "height|stand_height 平均树高 平均高 树高 pingjun_sg pjsg средняя_высота высота altura_media "
-    "altura proj_height_1 proj_heigh est_height_spp1 lorey_h|lorey_height hg ht h",
+    "altura proj_height_1 proj_heigh proj_ht_1 est_height_spp1 lorey_h|lorey_height hg ht h",
     *METRES,
 )
 DOMINANT_HEIGHT_NAMES = _ranks(

@@ -164,7 +164,8 @@ class SizeFields(Options):
         "Stems a hectare",
         "Live trees a hectare.",
         "stems_ha|stems_per_ha trees_ha|trees_per_ha n_ha sph tph vri_live_stems_per_ha "
-        "vri_live_s stems_per_ha_75 每公顷株数 公顷株数 mei_gq_zs gqzs stemcount pies_ha stems",
+        "vri_live_s live_stems stems_per_ha_75 每公顷株数 公顷株数 "
+        "mei_gq_zs gqzs stemcount pies_ha stems",
         numeric=True,
     )
     basal_area: str | None = _field(

@@ -2,6 +2,7 @@ import datetime
 import json
 import sqlite3
 import struct
+import sys
 import zipfile
 from contextlib import closing
 
@@ -221,3 +222,20 @@ def test_chinese_field_names_are_kept_whole_and_never_written_to_a_shapefile(tmp
     ]
     with pytest.raises(InputError, match="cut field names"):
         CheckStands(stands=source, output=tmp_path / "out.shp").run()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="such paths work on Windows")
+def test_a_path_that_pyogrio_would_misread_writes_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = save(tmp_path / "in.gpkg", {"a": [1]}, [SQUARE])
+    with pytest.raises(InputError, match="cannot hold '!'"):
+        copy(source, tmp_path / "new!out.gpkg")
+    assert list(tmp_path.iterdir()) == [source]
+
+
+def test_a_field_name_cut_within_a_character_is_named_as_the_cause(tmp_path):
+    source = shapefile(tmp_path, {"abcd": [18.0]}, "UTF-8", "UTF-8")
+    table = source.with_suffix(".dbf")
+    table.write_bytes(table.read_bytes().replace(b"abcd" + bytes(6), "平均胸径".encode()[:10]))
+    with pytest.raises(InputError, match="cut within a character"):
+        read_table(source)
