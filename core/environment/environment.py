@@ -11,10 +11,11 @@ import pyproj
 import shapely
 from rasterio.windows import Window
 
-from ..arrays import Bools, Floats, Shapes
+from ..arrays import Bools, Floats, Ints, Shapes
 from ..errors import InputError
 from ..feedback import tracked
 from ..tools.environment import EnvironmentSources
+from .climateap import ClimateTable, find_tables, open_tables
 from .grids import RasterGrid
 from .groups import Group, Measures, Terrain, group_layers
 from .monthly import parse_season, seasons_in
@@ -24,7 +25,7 @@ from .terrain import POSITION_SHARES
 from .variables import Variable, describe
 from .zonal import Outlines, Overlay
 
-_BLOCK_VERTICES = 2_000_000  # features are taken in blocks of this size, to bound the memory
+_BLOCK_VERTICES = 800_000  # features are taken in blocks of this size, to bound the memory
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Environment:
 
     def __init__(self, sources: EnvironmentSources, wanted: Collection[str] = ()) -> None:
         self._datasets, self._cleanup = Datasets(), ExitStack()
+        self.key = sources.climate_key
+        self.tables: list[ClimateTable] = []
         self.groups: list[Group] = []
         self.coverages: list[Coverage] = []
         with ExitStack() as cleanup:
@@ -75,7 +78,12 @@ class Environment:
             return [variable for group in groups for variable in group.variables]
 
         others = add(sources.class_rasters, "classes") + add(sources.rasters, "rasters")
-        if climate := add(sources.climate, "climate"):
+        tabular = [path for path in sources.climate if find_tables(path)]
+        encoding = getattr(sources, "encoding", None)
+        self.tables = [table for path in tabular for table in open_tables(path, encoding, seasons)]
+        listed = {v.name: v for table in self.tables for v in table.variables}.values()
+        climate = add([path for path in sources.climate if path not in tabular], "climate")
+        if climate := [*climate, *listed]:
             self.coverages.append(Coverage("climate", "climate_cover", climate))
         if sources.dem:
             dem = open_dem(self._datasets, sources.dem, sources.dem_unit)
@@ -106,42 +114,56 @@ class Environment:
     @property
     def grid(self) -> RasterGrid:
         """The DEM's grid, else that of the finest raster."""
-        if not self.groups:
-            raise InputError("A map needs rasters. Give --dem, or climate rasters with --climate.")
+        if self.tables:
+            raise InputError(
+                "{file} has the climate of single places, but a map needs rasters. ClimateAP "
+                "writes them when its input is a DEM.",
+                file=self.tables[0].name,
+            )
         return min(
             self.groups, key=lambda g: (not isinstance(g, Terrain), np.prod(g.grid.cell_metres))
         ).grid
 
-    def at_cells(self, window: Window) -> dict[str, Floats]:
+    def at_cells(self, window: Window, grid: RasterGrid | None = None) -> dict[str, Floats]:
         """Return every variable at the cell centres of a window of `grid`, as (rows, columns)."""
-        grid = self.grid
+        grid = grid or self.grid
         measures, _ = self._measure(Outlines.of_points(grid.centres(window), grid.crs))
         return {n: v.reshape(window.height, window.width) for n, v in measures.values.items()}
 
     def over(self, shapes: Shapes, crs: pyproj.CRS) -> tuple[Measures, Bools]:
         """Measure valid shapes, and mark those whose coordinates cannot be moved to a raster."""
         size = len(shapes)
-        # Blocks are bands across the layer, so that each needs few of a raster's windows.
-        order = np.argsort(shapely.bounds(shapes)[:, 1], kind="stable")
-        block = np.cumsum(shapely.get_num_coordinates(shapes)[order]) // _BLOCK_VERTICES
-        blocks = np.split(order, np.flatnonzero(np.diff(block)) + 1)
-        whole, lost = Measures(doubtful=(doubtful := np.zeros(size, bool))), np.zeros(size, bool)
-        for rows in tracked([np.sort(rows) for rows in blocks] if self.groups else []):
+        doubtful, lost = np.zeros((2, size), bool)
+        whole = Measures(doubtful=doubtful)
+        for rows in tracked(_blocks(shapes)):
             part, lost[rows] = self._measure(Outlines.of(shapes[rows], crs))
-            doubtful[rows] = False if part.doubtful is None else part.doubtful
+            doubtful[rows] = part.doubtful
             for name, values in part.values.items():
                 whole.values.setdefault(name, np.empty(size))[rows] = values
                 whole.cover.setdefault(name, np.empty(size, np.float32))[rows] = part.cover[name]
         return whole, lost
 
     def _measure(self, outlines: Outlines) -> tuple[Measures, Bools]:
-        doubtful, lost = np.zeros((2, outlines.size), bool)
-        found = Measures(doubtful=doubtful)
+        found, lost = Measures(), np.zeros(outlines.size, bool)
         for group in self.groups:
             overlay = Overlay(outlines, group.grid)
-            measures = group.measure(overlay)
-            found.values |= measures.values
-            found.cover |= {name: measures.cover[name] for name in measures.values}
-            doubtful |= False if measures.doubtful is None else measures.doubtful
+            found.add(group.measure(overlay))
             lost |= overlay.lost
         return found, lost
+
+
+def _blocks(shapes: Shapes) -> list[Ints]:
+    """Part the rows into compact blocks, so that each needs few of a raster's windows."""
+    corner = shapely.bounds(shapes)[:, :2]
+    size = shapely.get_num_coordinates(shapes).astype(np.int64) + 5
+    parts = int(np.ceil(np.sqrt(size.sum() / _BLOCK_VERTICES)))
+    blocks = [np.arange(len(shapes))]
+    for axis in (1, 0):
+        ordered = [rows[np.argsort(corner[rows, axis], kind="stable")] for rows in blocks]
+        blocks = []
+        for rows in ordered:
+            before = np.cumsum(size[rows]) - size[rows]
+            blocks += np.split(
+                rows, np.flatnonzero(np.diff(before * parts // size[rows].sum())) + 1
+            )
+    return [np.sort(rows) for rows in blocks]

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 from rasterio.windows import Window
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, Ints
 from ..errors import InputError, listing
 from ..feedback import note, warn
 from . import monthly, terrain
@@ -17,6 +17,7 @@ from .grids import RasterGrid
 from .plausibility import RangeCheck, contradictions, refuse_text_order
 from .rasters import Layer
 from .variables import APPROXIMATE, Variable, known
+from .wetness import Wetness
 from .zonal import TILE, Overlay
 
 _TERRAIN = (
@@ -39,7 +40,18 @@ class Measures:
 
     values: dict[str, Floats] = field(default_factory=dict)
     cover: dict[str, Floats] = field(default_factory=dict)
-    doubtful: Bools | None = None
+    doubtful: Bools | np.bool_ = np.False_  # its variables contradict each other
+
+    def add(self, other: Measures) -> None:
+        self.values |= other.values
+        self.cover |= {name: other.cover[name] for name in other.values}
+        self.doubtful = self.doubtful | other.doubtful
+
+    def take(self, rows: Ints) -> Measures:
+        values, cover = (
+            {n: v[rows] for n, v in part.items()} for part in (self.values, self.cover)
+        )
+        return Measures(values, cover, np.take(self.doubtful, rows, mode="clip"))
 
 
 class Group(Protocol):
@@ -55,7 +67,11 @@ class Terrain:
         names = [f"dem_{name}" for name in _TERRAIN + ("wetness",) * wetness]
         names += terrain.POSITION_SHARES * shares
         self.variables = [known(name, dem.variable.source) for name in names]
-        self._wetness = wetness
+        self._wetness = (
+            Wetness(lambda w: RangeCheck(dem.variable).clean(dem.read(w)), dem.grid)
+            if wetness
+            else None
+        )
 
     def measure(self, overlay: Overlay) -> Measures:
         check = RangeCheck(self._dem.variable)
@@ -64,7 +80,10 @@ class Terrain:
             return check.clean(self._dem.read(window))
 
         def read(window: Window) -> dict[str, np.ndarray]:
-            return terrain.terrain_cells(heights, self.grid, window, self._radius_m)
+            cells = terrain.terrain_cells(heights, self.grid, window, self._radius_m)
+            if self._wetness:
+                cells["dem_wetness"] = self._wetness.index(window, cells["dem_slope"])
+            return cells
 
         means, cover = overlay.means(read)
         check.conclude()

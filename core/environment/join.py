@@ -10,18 +10,20 @@ import numpy as np
 import pyproj
 import shapely
 
-from ..arrays import Bools, Floats, Ints, Shapes
-from ..errors import InputError
+from ..arrays import Bools, Floats, Shapes
+from ..errors import InputError, listing
 from ..feedback import stage, warn
 from ..files.table import Table
 from ..places import WGS84, crs_of, refuse_zone_prefix, reproject, reproject_or_nan, shapes_of
 from ..report.blocks import Findings
 from ..tools.environment import EnvironmentSources, PlotLocation
+from .climateap import measure_tables
 from .environment import Environment
 from .grids import RasterGrid
 from .groups import Measures
-from .plots import locate_plots
+from .plots import Plots, locate_plots, placed_plots, places_of
 from .sections import join_findings
+from .sites import Positions
 from .variables import Variable
 
 
@@ -42,7 +44,7 @@ def join_environment(
 ) -> Joined:
     """Give each feature its values. `wanted` fields, such as a model's, switch their options on."""
     with Environment(sources, wanted) as environment:
-        return _join(environment, table, table, None)
+        return _join(environment, table, places_of(table), None)
 
 
 def join_to_plots(
@@ -57,56 +59,75 @@ def join_to_plots(
 
     A time series is averaged from each row's first to last year: `years`, else those in the table.
     """
-    plots = locate_plots(trees, plot_field, location)
-    if plots is None:
-        raise InputError(
-            "{table} does not say where its plots are. Name its coordinates with --longitude and "
-            "--latitude, or give a layer of plots with --plots.",
+    with Environment(sources, wanted) as environment:
+        # ClimateAP's tables can be joined by a key alone.
+        locate = placed_plots if environment.groups else locate_plots
+        plots = locate(trees, plot_field, location) or places_of(trees)
+        if years is None and any(table.is_series for table in environment.tables):
+            years = _years(trees, location)
+        return _join(environment, trees, plots, years)
+
+
+def _years(trees: Table, location: PlotLocation) -> tuple[Floats, Floats] | None:
+    if not trees.optional_field(location, "first_year"):
+        warn(
+            "{table} has no years of visit, so the climate is not that of each plot's own "
+            "interval. Name them with --first-year and --last-year.",
             table=trees.name,
         )
-    with Environment(sources, wanted) as environment:
-        return _join(environment, plots.table, trees, plots.of_tree)
+        return None
+    first, last = (trees.field(location, name) for name in ("first_year", "last_year"))
+    return trees.numbers(first), trees.numbers(last)
 
 
-def _join(environment: Environment, places: Table, table: Table, rows: Ints | None) -> Joined:
-    """Measure `places`, and put the values on `table`, whose rows lie at the places `rows`."""
-
-    def spread(values: np.ndarray) -> np.ndarray:
-        return values if rows is None else values[rows]
-
+def _join(
+    environment: Environment, table: Table, places: Plots, years: tuple[Floats, Floats] | None
+) -> Joined:
     with stage(0, 1, "Joining climate and terrain"):
-        measures, problems = measure_table(environment, places)
-    for code, marked in problems.items():
-        table.flag(code, spread(marked))
-    placed = ~(problems["no_geometry"] | problems["bad_coordinates"])
-
+        measures, placed = _measure_rows(environment, table, places, years)
     variables = []
     for coverage in environment.coverages:
-        names = [variable.name for variable in coverage.variables]
-        cover = reduce(np.minimum, (measures.cover.pop(name) for name in names))
+        joined = [variable for variable in coverage.variables if variable.name in measures.values]
+        cover = reduce(np.minimum, (measures.cover.pop(variable.name) for variable in joined))
         missing = cover == 0
         if coverage.kind == "dem":
             missing |= np.isnan(measures.values["dem_slope"])
-            table.flag("no_aspect", spread(~missing & np.isnan(measures.values["dem_aspect"])))
-        table.flag(f"no_{coverage.kind}", spread(missing & placed))
-        table.flag(f"part_{coverage.kind}", spread(~missing & (cover < 1)))
-        for variable in coverage.variables:
-            table.put(
-                variable.name,
-                spread(measures.values.pop(variable.name)),
-                whole=variable.categorical,
-            )
-        table.put(coverage.field, spread(np.where(placed, cover.astype(float).round(6), np.nan)))
-        variables += [*coverage.variables, Variable(coverage.field, "cover", predictor=False)]
-        if gaps := int(spread(missing & placed).sum()):
+            table.flag("no_aspect", ~missing & np.isnan(measures.values["dem_aspect"]))
+        table.flag(f"no_{coverage.kind}", missing & placed)
+        table.flag(f"part_{coverage.kind}", ~missing & (cover < 1))
+        for variable in joined:
+            table.put(variable.name, measures.values.pop(variable.name), whole=variable.categorical)
+        table.put(coverage.field, np.where(placed, cover.astype(float).round(6), np.nan))
+        variables += [*joined, Variable(coverage.field, "cover", predictor=False)]
+        if (missing & placed).any():
             warn(
-                "{count:,} of the {total:,} rows of {table} have no data in {file}.",
-                count=gaps,
+                "{count:,} of the {total:,} rows of {table} lack data from {files}.",
+                count=int((missing & placed).sum()),
                 total=len(table),
                 table=table.name,
-                file=coverage.variables[0].source if coverage.kind != "climate" else "--climate",
+                files=listing(dict.fromkeys(variable.source for variable in joined), 2),
             )
     return Joined(variables, join_findings(table, variables))
+
+
+def _measure_rows(
+    environment: Environment, table: Table, places: Plots, years: tuple[Floats, Floats] | None
+) -> tuple[Measures, Bools]:
+    """Return the measures of each row of `table`, and whether it could be placed."""
+    measures, rows = Measures(), places.of_tree
+    placed = np.ones(len(table), bool)
+    if environment.groups:
+        measures, problems = measure_table(environment, places.table)
+        if places.table is not table:
+            measures = measures.take(rows)
+        for code, marked in problems.items():
+            table.flag(code, marked[rows])
+        placed = ~(problems["no_geometry"] | problems["bad_coordinates"])[rows]
+    if environment.tables:
+        positions = Positions.of(places.table).take(rows)
+        measures.add(measure_tables(environment.tables, table, positions, environment.key, years))
+    table.flag("doubtful_climate", np.zeros(len(table), bool) | measures.doubtful)
+    return measures, placed
 
 
 def measure_table(environment: Environment, table: Table) -> tuple[Measures, dict[str, Bools]]:
@@ -126,8 +147,6 @@ def measure_table(environment: Environment, table: Table) -> tuple[Measures, dic
         "invalid_geometry": invalid,
         "bad_coordinates": lost | broken,
     }
-    if measures.doubtful is not None:
-        problems["doubtful_climate"] = measures.doubtful
     return measures, problems
 
 

@@ -135,14 +135,16 @@ def _climateap(
 
 def _reference_evaporation(low: Floats, high: Floats, latitude: Floats) -> Floats:
     """Return Hargreaves' monthly mm, with ClimateNA's latitude factor and none below 0 °C."""
-    # Radiation at the top of the atmosphere in mid-month: FAO-56, Eqs 21 to 25.
-    season = 2 * np.pi * (np.cumsum(_DAYS, axis=0) - _DAYS / 2) / 365.25
-    declination, north = 0.409 * np.sin(season - 1.39), np.radians(latitude)
+    # Mid-month radiation at the top of the atmosphere, by Hargreaves' own equations of 1985.
+    day = np.floor(np.cumsum(_DAYS, axis=0) - _DAYS / 2)
+    summer, north = np.cos(2 * np.pi * (day + 192) / 365), np.radians(latitude)
+    declination = 0.40876 * summer
     sunset = np.arccos(np.clip(-np.tan(north) * np.tan(declination), -1, 1))
-    height = sunset * np.sin(north) * np.sin(declination)
-    height += np.cos(north) * np.cos(declination) * np.sin(sunset)
-    mm_a_day = 0.408 * 24 * 60 / np.pi * 0.082 * (1 + 0.033 * np.cos(season)) * height
+    sun = sunset * np.sin(north) * np.sin(declination)
+    sun += np.cos(north) * np.cos(declination) * np.sin(sunset)
+    langleys = 916.7 * sun / (1.0028 + 0.03269 * summer)
     mean = (low + high) / 2
+    mm_a_day = 10 * langleys / (595.9 - 0.55 * mean)
     hargreaves = 0.0023 * _DAYS * mm_a_day * (mean + 17.8) * np.sqrt(np.maximum(high - low, 0))
     return np.where(mean < 0, 0, hargreaves) * (1.18 - 0.0065 * np.abs(latitude))
 
@@ -153,8 +155,9 @@ def _approximations(
     """Yield the variables that depend on daily weather, which monthly means only suggest."""
     from scipy.special import ndtr
 
-    # Days are taken to be normal about their month's mean, and to vary more in cold months.
-    spread = np.clip(4 - 0.1 * mean, 1.5, 6)
+    # Days are taken to be normal about their month's mean. They vary little where the seasons do,
+    # as in the tropics, and more in winter than in summer.
+    spread = 1.2 + 0.12 * np.ptp(mean, axis=0) - 0.07 * (mean - mean.mean(axis=0))
 
     def degree_days(excess: Floats) -> Floats:
         z = excess / spread

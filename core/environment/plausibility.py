@@ -74,12 +74,12 @@ class RangeCheck:
 
 def contradictions(
     values: Mapping[str, Floats], sources: Mapping[str, str], stacks: set[str]
-) -> Bools | None:
-    """Return the rows whose variables contradict each other, if any.
+) -> Bools | np.bool_:
+    """Return the rows whose variables contradict each other.
 
     In one of the multi-band files `stacks`, that means the bands are in the wrong order.
     """
-    doubtful = None
+    doubtful: Bools | np.bool_ = np.False_
     for less, more in _pairs(values):
         wrong = values[less] > values[more] + _SLACK
         if not wrong.any():
@@ -94,14 +94,14 @@ def contradictions(
                 file=sources[less],
                 **facts,
             )
-        if doubtful is None:
+        if not doubtful.any():
             warn(
                 "{file}: {more} ({other:g}) is below {less} ({one:g}), which is impossible. Check "
                 "that the variables are rightly named, and of one period and scale.",
                 file=sources[more],
                 **facts,
             )
-        doubtful = wrong if doubtful is None else doubtful | wrong
+        doubtful = doubtful | wrong
     return doubtful
 
 

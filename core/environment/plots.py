@@ -8,9 +8,9 @@ import numpy as np
 import pyproj
 import shapely
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from ..errors import InputError
-from ..feedback import warn
+from ..feedback import quietly, warn
 from ..files.reading import read_table
 from ..files.table import Geometry, Table
 from ..places import WGS84, centres, crs_of, shapes_of
@@ -43,10 +43,31 @@ def locate_plots(trees: Table, plot_field: str | None, location: PlotLocation) -
     return distinct_places(trees, plot_field, location)
 
 
+def placed_plots(trees: Table, plot_field: str | None, location: PlotLocation) -> Plots:
+    """Like `locate_plots`, for a job that cannot do without positions."""
+    if plots := locate_plots(trees, plot_field, location):
+        return plots
+    raise InputError(
+        "{table} does not say where its plots are. Name its coordinates with --longitude and "
+        "--latitude, or give a layer of plots with --plots.",
+        table=trees.name,
+    )
+
+
+def places_of(table: Table) -> Plots:
+    """Return a layer as it is, and a plain table as points if it has longitude and latitude."""
+    with quietly():
+        return distinct_places(table, None, Coordinates()) or Plots(table, np.arange(len(table)))
+
+
 def distinct_places(table: Table, plot_field: str | None, options: Coordinates) -> Plots | None:
     """Return each plot's first known position; without plots, each distinct position."""
     if table.geometry and not options.longitude:
-        return Plots(table, np.arange(len(table)))
+        if not plot_field:
+            return Plots(table, np.arange(len(table)))
+        rows = _first_of_plot(table.codes(plot_field)[0], ~shapely.is_missing(shapes_of(table)))
+        first, of_tree = np.unique(rows, return_inverse=True)
+        return Plots(table.take(first), of_tree)
     if not table.optional_field(options, "longitude"):
         return None
     fields = [table.field(options, name) for name in ("longitude", "latitude")]
@@ -55,15 +76,19 @@ def distinct_places(table: Table, plot_field: str | None, options: Coordinates) 
     # An empty position is often filled with zeros.
     xy[np.isnan(xy).any(axis=1) | (xy == 0).all(axis=1)] = np.nan
     if plot_field:
-        plot, known = table.codes(plot_field)[0], np.flatnonzero(~np.isnan(xy[:, 0]))
-        plots, first = np.unique(plot[known], return_index=True)
-        position = np.full((plot.max() + 2, 2), np.nan)
-        position[plots] = xy[known[first]]
-        xy[plot >= 0] = position[plot[plot >= 0]]
+        xy = xy[_first_of_plot(table.codes(plot_field)[0], ~np.isnan(xy[:, 0]))]
     places, of_row = np.unique(np.ascontiguousarray(xy).view(complex).ravel(), return_inverse=True)
     points = shapely.points(places.real, places.imag)
     points[np.isnan(places)] = None
     return Plots(Table({}, table.name, Geometry.of(points, crs.to_wkt(), "Point")), of_row)
+
+
+def _first_of_plot(plot: Ints, placed: Bools) -> Ints:
+    """Return the first placed row of each row's plot; the row itself where there is none."""
+    first = np.full(plot.max() + 2, -1)
+    usable = np.flatnonzero(placed & (plot >= 0))[::-1]
+    first[plot[usable]] = usable
+    return np.where(first[plot] < 0, np.arange(len(plot)), first[plot])
 
 
 def _coordinate_crs(

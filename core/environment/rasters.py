@@ -148,8 +148,8 @@ def full_crs(dataset: rasterio.DatasetReader) -> pyproj.CRS | None:
 
 def grid_of(file: RasterFile, dataset: rasterio.DatasetReader, climate: bool) -> RasterGrid:
     """Return a raster's grid, having checked that the file has a place and is whole."""
-    crs, (west, south, east, north) = full_crs(dataset), dataset.bounds
-    in_degrees = max(abs(west), abs(east)) <= 181 and max(abs(south), abs(north)) <= 91
+    crs, (step, _, west, _, _, north) = full_crs(dataset), dataset.transform[:6]
+    in_degrees = abs(west) <= 181 and abs(north) <= 91 and step * dataset.width <= 361
     # WorldClim's BIL files and ClimateAP's ASCII grids are in degrees and do not say so.
     if crs is None and climate and in_degrees and dataset.driver in ("EHdr", "AAIGrid", "AIG"):
         crs = _crs(WGS84)

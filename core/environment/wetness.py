@@ -18,7 +18,7 @@ _LEAST_GRADIENT = 0.005  # keeps level ground finite
 
 
 class Wetness:
-    """Routes water over fixed tiles of the DEM, so that a cell's index never depends on the stands."""
+    """Routes water over fixed tiles of the DEM, so that no index depends on the stands."""
 
     def __init__(self, read: Callable[[Window], Floats], grid: RasterGrid) -> None:
         self._read, self._grid = read, grid

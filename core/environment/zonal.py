@@ -111,13 +111,15 @@ class Overlay:
     def means(self, read: Reader, tile: int = TILE) -> tuple[dict[str, Floats], dict[str, Floats]]:
         """Return each layer's mean over its cells that are not NaN, and the share they cover."""
         size = len(self._area)
-        sums: dict[str, Floats] = defaultdict(lambda: np.zeros(size))
+        sums: dict[str, Floats] = {}
         gaps: dict[str, Floats] = defaultdict(lambda: np.zeros(size))
         on_grid = np.zeros(size)
         for window, batches in self._windows(tile):
             layers = [(name, *_without_gaps(cells)) for name, cells in read(window).items()]
+            sums = sums or {name: np.zeros(size) for name, _, _ in layers}
+            everywhere = np.ones(window.width * window.height)
             for features, shares in batches:
-                on_grid[features] += shares @ np.ones(shares.shape[1])
+                on_grid[features] += shares @ everywhere
                 for name, cells, gap in layers:
                     sums[name][features] += shares @ cells
                     if gap is not None:
@@ -127,7 +129,7 @@ class Overlay:
             weight = on_grid - gaps[name] if name in gaps else on_grid
             cover[name] = self._cover(weight) if name in gaps else usual
             total /= np.where(cover[name] > 0, weight, np.nan)
-        return dict(sums), cover
+        return sums, cover
 
     def majority(self, read: Callable[[Window], Floats]) -> tuple[Floats, Floats]:
         """Return the code that covers most of each feature, and the share that any code covers."""

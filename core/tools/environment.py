@@ -9,6 +9,7 @@ from typing import Any
 from .common import Analysis, TableOutput
 from .declaration import Options, option
 from .stands import StandsInput
+from .trees import TreeFields
 
 
 @dataclass(frozen=True)
@@ -166,3 +167,44 @@ class JoinEnvironment(StandsInput, EnvironmentSources, TableOutput, Analysis):
     title = "Join climate and terrain"
     group = "Prepare"
     tags = ("zonal statistics", "worldclim", "climateap", "dem", "slope", "aspect", "soil")
+
+
+@dataclass(frozen=True)
+class ClimateapRequest(DemSource, PlotLocation, Analysis):
+    """Write the input file of ClimateAP or ClimateNA for stands, plots or both.
+
+    Run that program on it, then give its output table as the climate of any tool. The rows find
+    their stands and plots again even if the layer has been sorted or filtered since.
+    """
+
+    name = "climateap-request"
+    title = "Write a ClimateAP input file"
+    group = "Prepare"
+    tags = ("climateap", "climatena", "climatebc", "climate")
+
+    stands: Path | None = option("table", "Stands", "A layer of stands, or of any other places.")
+    trees: Path | None = option("table", "Trees", "A table of trees; each plot is asked for once.")
+    plot: str | None = option(
+        "field",
+        "Plot",
+        "The trees' permanent plot.",
+        parent="trees",
+        known=TreeFields.parameters()["plot"].known,
+        advanced=True,
+    )
+    elevation: str | None = option(
+        "text",
+        "Elevation field",
+        "A field of elevations in metres. Left out, the DEM, else a field with a well-known name.",
+        known=(
+            "dem_elev",
+            "elevation|elevation_m",
+            "elev|elev_m",
+            "altitude|海拔|hai_ba",
+            "alt|el",
+        ),
+        advanced=True,
+    )
+    output: Path = option(
+        "file_out", "ClimateAP input", "A CSV file of the places.", required=True, extension="csv"
+    )
