@@ -11,7 +11,6 @@ from pathlib import Path
 from measure import SILVASITE, run_command, show_ratio
 
 TREES = 1_000_000
-SHARE_FOR_PEER = 4  # the two are compared on a quarter of the trees
 
 
 def make_surveys(folder):
@@ -28,9 +27,8 @@ def make_surveys(folder):
     status = np.where(trees["dead"].to_numpy() == 1, "dead", np.where(cut, "cut", "alive"))
     first = pa.table(keys | sizes | {"year": trees["year1"]})
     second = pa.table(keys | sizes | {"year": trees["year2"], "status": status})
-    for size, rows in (("all", TREES), ("part", TREES // SHARE_FOR_PEER)):
-        pyarrow.csv.write_csv(first[:rows], folder / f"{size}1.csv")
-        pyarrow.csv.write_csv(second[:rows], folder / f"{size}2.csv")
+    pyarrow.csv.write_csv(first, folder / "1.csv")
+    pyarrow.csv.write_csv(second, folder / "2.csv")
 
 
 def with_pandas(folder):
@@ -38,7 +36,7 @@ def with_pandas(folder):
     import pandas as pd
     from scipy.spatial.distance import cdist
 
-    t, later = (pd.read_csv(folder / f"part{n}.csv") for n in (1, 2))
+    t, later = (pd.read_csv(folder / f"{n}.csv") for n in (1, 2))
     t = t.merge(later[["plot", "tree", "year", "status"]], on=["plot", "tree"], suffixes=("1", "2"))
     t = t.sort_values(["plot", "dbh_cm"], ascending=[True, False], ignore_index=True)
     plot, d, w = pd.Series(pd.factorize(t["plot"])[0]), t.dbh_cm, t.trees_per_ha
@@ -76,15 +74,13 @@ def main():
         folder = Path(name)
         run_command(SILVASITE, "demo-data", "--trees", TREES, "--output", folder)
         run_command(sys.executable, __file__, "make_surveys", folder)
-
-        def ours(size):
-            tables = "--trees", folder / f"{size}1.csv", "--second", folder / f"{size}2.csv"
-            return run_command(SILVASITE, "prepare-trees", *tables, "--output", folder / "out.csv")
-
-        (part, _), (whole, memory) = ours("part"), ours("all")
-        peer, _ = run_command(sys.executable, __file__, "with_pandas", folder)
-    show_ratio(f"prepare-trees, {TREES // SHARE_FOR_PEER:,} trees", part, peer, "pandas", 2)
-    print(f"{TREES:,} trees: {whole:.1f} s, peak memory {memory:.2f} GB (target: under 2 GB)")
+        tables = "--trees", folder / "1.csv", "--second", folder / "2.csv"
+        ours, memory = run_command(
+            SILVASITE, "prepare-trees", *tables, "--output", folder / "out.csv"
+        )
+        peer, peer_memory = run_command(sys.executable, __file__, "with_pandas", folder)
+    show_ratio(f"prepare-trees, {TREES:,} trees", ours, peer, "pandas", 2)
+    print(f"Peak memory {memory:.2f} GB (target: under 2 GB); pandas {peer_memory:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ def _seen(stems: StemMap, radius_m: float) -> Floats:
     mapped = np.flatnonzero(~np.isnan(stems.x + stems.y))
     # A third coordinate keeps the patches out of each other's reach.
     points = np.column_stack([stems.x, stems.y, stems.patch * 1e4])[mapped]
-    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+    tree = KDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
     one, other = mapped[tree.query_pairs(radius_m, output_type="ndarray")].T
     apart = np.hypot(stems.x[one] - stems.x[other], stems.y[one] - stems.y[other])
     # Forked stems share a position, but their centres are no closer than their barks allow.

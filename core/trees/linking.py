@@ -13,7 +13,7 @@ from ..feedback import note, warn
 from ..files.table import Table
 from ..stands.keys import key_numbers, key_text
 from ..tools.trees import PrepareTrees
-from .plot_facts import nullable, number_visits, ordinal
+from .plot_facts import number_visits, ordinal
 from .records import Records
 from .status import ALIVE, DEAD, LOST, NEW, STATES
 
@@ -53,7 +53,8 @@ def link(records: Records, options: PrepareTrees) -> Links:
         ingrowth, later = int((fate == NEW).sum()), np.arange(len(table))
         if "tree" in table:
             (tree,) = key_numbers((table, [role for role in ("subplot", "tree") if role in table]))
-            fate[live & _repeated(_combined(visit, tree), live)] = AMBIGUOUS
+            tree = _combined(visit, tree)
+            fate[live & (_occurrences(tree, tree[live]) > 1)] = AMBIGUOUS
         year2 = _column(table, "later_year")
     else:
         fate, later, ingrowth = _follow(table, options, plot, visit, next_visit, state, live)
@@ -100,13 +101,16 @@ def _years(records: Records) -> Floats:
 
 
 def _combined(one: Ints, other: Ints) -> Ints:
-    """Return one number for each pair; -1 where either is."""
-    return np.where((one < 0) | (other < 0), -1, one * (2**31) + other)
+    """Number the distinct pairs from 0; -1 where either part is."""
+    keys, numbers = np.where((one < 0) | (other < 0), -1, one * 2**31 + other), np.empty_like(one)
+    order = np.argsort(keys, kind="stable")  # fast, since tables come nearly in order
+    numbers[order] = np.cumsum(np.diff(keys[order], prepend=-1) > 0) - 1
+    return numbers
 
 
-def _repeated(keys: Ints, among: Bools) -> Bools:
-    distinct, counts = np.unique(keys[among & (keys >= 0)], return_counts=True)
-    return np.isin(keys, distinct[counts > 1])
+def _occurrences(keys: Ints, among: Ints) -> Ints:
+    """Count how often each key occurs in `among`. The key -1 never does."""
+    return np.bincount(among[among >= 0], minlength=max(keys.max(), among.max(initial=0)) + 2)[keys]
 
 
 def _visits(records: Records, plot: Ints) -> tuple[Ints, Ints]:
@@ -156,14 +160,14 @@ def _follow(
     )
     visit_before = np.full(visit.max() + 2, -1)
     visit_before[next_visit] = visit
-    if "record" in table:  # unique across visits, so their order does not matter
-        own, earlier = _combined(plot, own), _combined(plot, earlier)
-    else:
-        own, earlier = _combined(visit, own), _combined(visit_before[visit], earlier)
+    # A record's key is unique across visits, so their order does not matter.
+    scopes = (plot, plot) if "record" in table else (visit, visit_before[visit])
+    own, earlier = np.split(_combined(np.concatenate(scopes), np.append(own, earlier)), 2)
     earlier[state == NEW] = -1
 
-    found = pc.index_in(nullable(own), value_set=nullable(earlier), skip_nulls=True)
-    later = found.fill_null(-1).to_numpy().astype(np.int64)
+    row_of = np.full(max(own.max(), earlier.max()) + 2, -1)
+    row_of[earlier[earlier >= 0]] = np.flatnonzero(earlier >= 0)
+    later = row_of[own]
     if not (later[live] >= 0).any():
         raise InputError(
             "{table}: no live tree (such as '{key}') is found again at a later visit of its plot. "
@@ -173,10 +177,10 @@ def _follow(
         )
     absent = np.where(next_visit < 0, NOT_REMEASURED, STATES.index(options.absent_trees))
     fate = np.where(later < 0, absent, state[later])
-    twice = _repeated(own, live) | np.isin(own, earlier[_repeated(earlier, earlier >= 0)])
+    twice = (_occurrences(own, own[live]) > 1) | (_occurrences(own, earlier) > 1)
     fate[(twice | (own < 0)) & (fate != NOT_REMEASURED)] = AMBIGUOUS
 
-    new = live & (visit_before[visit] >= 0) & ~np.isin(earlier, own[own >= 0])
+    new = live & (visit_before[visit] >= 0) & (_occurrences(earlier, own) == 0)
     one_row = np.full(visit.max() + 2, -1)
     one_row[visit] = np.arange(len(visit))
     later = np.where(later < 0, one_row[next_visit], later)

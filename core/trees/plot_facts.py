@@ -69,10 +69,10 @@ def _filled(column: pa.ChunkedArray, plot: Ints) -> pa.ChunkedArray:
     known = np.flatnonzero(pc.is_valid(column).to_numpy() & (plot >= 0))[::-1]
     first = np.full(plot.max() + 2, -1)
     first[plot[known]] = known
-    return pc.coalesce(column, column.take(nullable(first[plot])))
+    return pc.coalesce(column, column.take(_nullable(first[plot])))
 
 
-def nullable(rows: Ints) -> pa.Array:
+def _nullable(rows: Ints) -> pa.Array:
     """Return row numbers for Arrow's `take`, in which -1 takes NULL."""
     return pa.array(rows, mask=rows < 0)
 
@@ -106,8 +106,8 @@ def _place(source: Source) -> Floats | None:
     return lonlat
 
 
-def matching_rows(trees: Table, plots: Table, place: int, surveys: int) -> Ints:
-    """Return each tree's row in `plots`, or -1. The trees are survey `place` of `surveys`."""
+def matching_rows(trees: Table, plots: Table, place: int, surveys: int) -> pa.Array:
+    """Return each tree's row in `plots`, or NULL. The trees are survey `place` of `surveys`."""
     keys = [
         ["condition"],
         ["plot", "visit"],
@@ -155,7 +155,7 @@ def matching_rows(trees: Table, plots: Table, place: int, surveys: int) -> Ints:
             trees=trees.name,
             key=key_text(trees, key, int(rows.argmin())),
         )
-    return rows
+    return _nullable(rows)
 
 
 def ordinal(table: Table, role: str) -> Floats:

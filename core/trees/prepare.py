@@ -38,7 +38,7 @@ def prepare_trees(records: Records, options: PrepareTrees) -> tuple[Table, Findi
         _refuse_unusable(records, links, fates)
     # Every live tree of a remeasured plot competes, whatever became of it.
     at_risk = links.live & (links.fate <= DEAD)
-    rows = np.flatnonzero(links.live & np.isin(links.visit, np.unique(links.visit[at_risk])))
+    rows = np.flatnonzero(links.live & (np.bincount(links.visit, at_risk) > 0)[links.visit])
     trees, visit, fate = records.table.take(rows), links.visit[rows], links.fate[rows]
     risk = np.flatnonzero(fate <= DEAD)
     dead = fate[risk] == DEAD

@@ -15,7 +15,7 @@ from ..stands.keys import key_numbers
 from ..tools.declaration import OFF
 from ..tools.trees import PrepareTrees
 from . import measures
-from .plot_facts import matching_rows, nullable, number_visits, ordinal, read_facts, read_plots
+from .plot_facts import matching_rows, number_visits, ordinal, read_facts, read_plots
 from .presets import Preset, choose_preset
 from .sources import Source
 from .status import ALIVE, LOST, NEW, has_status, read_states
@@ -53,7 +53,7 @@ def read_records(
         wide = len(trees) == 1 and _is_wide(source, part)
         joined = []
         for facts, other in zip(plot_facts, plots, strict=True):
-            rows = nullable(matching_rows(part, facts, place, len(trees)))
+            rows = matching_rows(part, facts, place, len(trees))
             part.columns = {n: c.take(rows) for n, c in facts.columns.items()} | part.columns
             joined += [
                 (name, other.table.columns[name].take(rows)) for name in other.further_fields()

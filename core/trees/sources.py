@@ -58,7 +58,7 @@ class Source:
 
     def text(self, role: str) -> pa.ChunkedArray | None:
         parts = [self.table.trimmed(field) for field in self.fields(role)]
-        return pc.binary_join_element_wise(*parts, "-") if parts else None
+        return pc.binary_join_element_wise(*parts, "-") if parts[1:] else next(iter(parts), None)
 
     def numbers(self, role: str) -> Floats | None:
         """Return the role's values. Several fields, such as crossed diameters, give their mean."""
