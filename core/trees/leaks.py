@@ -22,7 +22,7 @@ def leak(
     Give each tree's `plot`, or the elevation of a burnt plot may pass for a leak.
     """
     known = values >= 0 if categorical else ~np.isnan(values)
-    if min(dead.sum(), (~dead).sum()) < FEWEST:
+    if dead.all() or not dead.any():
         return None
 
     def widespread(rows: Bools, plots: int) -> bool:
@@ -95,7 +95,8 @@ def _marks(dead: Bools, group: Bools) -> bool:
     """Say whether a group is nearly all dead and holds much of the dead, or nearly sorts them."""
     deaths = dead[group].sum()
     pure = deaths >= max(FEWEST, NEARLY_ALL * group.sum(), 0.2 * dead.sum())
-    return bool(pure or group[dead].mean() - group[~dead].mean() > 0.8)
+    sorts = deaths >= FEWEST and group[dead].mean() - group[~dead].mean() > 0.8
+    return bool(pure or sorts)
 
 
 def _auc(trees: Ints, deaths: Ints) -> float:

@@ -27,6 +27,12 @@ def test_a_field_recorded_after_the_outcome_is_refused_by_name(values):
         refuse_leak("t.csv", "h2", DEAD, values, plot=PLOT)
 
 
+def test_five_deaths_are_enough_to_show_a_height_of_survivors_but_one_is_not():
+    for deaths, refused in ((5, True), (1, False)):
+        dead = np.arange(40) < deaths
+        assert bool(leak(dead, np.where(dead, np.nan, DBH[:40]))) == refused
+
+
 def test_a_category_of_the_dead_is_a_leak():
     assert leak(DEAD, np.where(DEAD, 6, PLOT % 5), categorical=True, plot=PLOT)
 
