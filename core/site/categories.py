@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..files.table import Table
 from ..stands.composition import Composition
 from ..stands.species import BROADLEAF, CONIFER
+from ..tools.stands import CompositionFields
 
 # These names are data, the same in every language.
 PURE, TOGETHER = "pure", "all stands"
@@ -21,8 +22,12 @@ _LEAST_KNOWN = 0.8  # share of all trees that must be known as conifer or broadl
 _MOST_CATEGORIES = 100
 
 
-def knows_enough(composition: Composition) -> bool:
+def knows_enough(composition: Composition, options: CompositionFields) -> bool:
     """Say whether the species table covers enough of the trees for the 65 % rule."""
+    # Columns called a, b, c are placeholders, though some inventories have such species codes.
+    lettered = any(re.fullmatch("[A-Za-z]", name) for name in options.species_columns)
+    if lettered and not options.species_table:
+        return False
     known = composition.group_share(CONIFER) + composition.group_share(BROADLEAF)
     return bool(known.sum() >= _LEAST_KNOWN * composition.known.sum())
 

@@ -73,7 +73,7 @@ def _blank_typing(stands: Table, composition: Composition, options: TypingOption
             whole=whole,
         )
     field = stands.optional_field(options, "category")
-    by_species = not options.category and categories.knows_enough(composition)
+    by_species = not options.category and categories.knows_enough(composition, options)
     if not (field or by_species or options.category):
         note(
             "Too few species are known as conifer or broadleaf, so all stands are typed together. "

@@ -171,7 +171,8 @@ def _draw_family(
         line = grading.height_at(along, site_form)
         if site_form > 0 and np.isfinite(line[-1]):
             axes.plot(along, line, color="#888", linewidth=0.5)
-            axes.annotate(f" {site_form} m", (along[-1], line[-1]), va="center", fontsize=7)
+            end, label = (along[-1], line[-1]), f"{site_form} m"
+            axes.annotate(label, end, (3, 0), textcoords="offset points", va="center", fontsize=7)
     axes.plot(along, grading.curve.height(along), color="black", label=tr("Guide curve"))
     for limit, label in zip(grading.grade_limits_m, (tr("Grade limits"), ""), strict=True):
         axes.plot(along, grading.height_at(along, limit), "--", c="#b3401a", lw=1, label=label)

@@ -79,14 +79,15 @@ def fit_type(
     ranked = sorted(fits, key=lambda curve: fits[curve].aic)
     for chosen in ranked if options.curve == "auto" else [options.curve]:
         curve = fits[chosen].curve
+        reference = reference_cm or _reference_dbh(name, curve, mature, options.reference_rule)
         grading = TypeCurve(
             curve,
             "proportional",
-            reference_cm or _reference_dbh(name, curve, mature, options.reference_rule),
+            reference,
             (0.0, 0.0),
             (float(dbh.min()), float(dbh.max())),
             _least_dbh(curve, float(np.median(mature)), options.min_stand_dbh),
-            (0.0, max(_TALL_M, 1.25 * float(height.max()))),
+            (0.0, max(_TALL_M, 1.25 * float(height.max()), 1.5 * float(curve.height(reference)))),
         )
         graded = old_enough(grading, dbh_cm, height_m)
         if options.difference_form == "paper":

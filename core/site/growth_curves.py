@@ -99,6 +99,10 @@ class GuideCurve(Record, frozen=True):
     b: float
     c: float
 
+    def __post_init__(self) -> None:
+        if self.name not in EQUATIONS or not self.a > 0:
+            raise ValueError(f"no guide curve: {self.name} with a = {self.a}")
+
     def _log_shape(self, dbh_cm: Floats | float) -> Floats:
         return EQUATIONS[self.name].log_shape(np.asarray(dbh_cm, dtype=float), self.b, self.c)
 

@@ -9,7 +9,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..arrays import Ints
-from ..feedback import note, tracked, warn
+from ..errors import listing
+from ..feedback import note, warn
 from ..stands.composition import Composition
 from ..tools.forest_types import TypingOptions
 from ..twinspan.species import classify_species
@@ -51,13 +52,19 @@ class DividedCategory:
             and not {2 * division.group, 2 * division.group + 1} <= self._small
         ]
 
+    @property
+    def could_go_deeper(self) -> bool:
+        """Whether a group at the greatest depth is large enough for two types."""
+        deepest = np.bincount(self.result.groups)[2**self.result.depth :]
+        return bool((deepest >= 2 * self.least_stands).any())
+
     def cut(self, wanted: int) -> set[int]:
         """Return the groups that become types: `wanted` of them, or as many as are large enough."""
         return rolecek(self._usable, wanted, self._small)
 
     def type_groups(self, key: CategoryKey, species: tuple[str, ...]) -> Ints:
         """Return the group of each stand's type: its own, or one under its small group's sister."""
-        on_path = key.path_groups()
+        on_path = key.path_groups
         groups = ancestors_among(self.result.groups, on_path)
         for mother in on_path - key.types.keys():
             if len(merged := np.flatnonzero(groups == mother)):
@@ -69,35 +76,29 @@ def fit_typing(
     blank: Typing, composition: Composition, members: dict[str, Ints], options: TypingOptions
 ) -> tuple[Typing, list[DividedCategory]]:
     """Fill a typing that has only its settings. `members` are the rows of each category."""
-    amounts, species = blank.amounts(composition), composition.species
-    divided = []
-    for name, rows in tracked(members.items()):
-        result = twinspan(
-            amounts[rows],
-            species,
-            blank.cut_levels,
-            depth=options.levels or (6 if options.types else 4),
-            min_group_size=options.min_group_size,
-            max_indicators=options.max_indicators,
-        )
-        divided.append(DividedCategory(name, rows, result, options.min_type_stands))
-        if result.false_stops:
-            note(
-                "Category '{category}': group {group} was divided, though Hill's program would "
-                "stop there by an accident of the order of the rows.",
-                category=name,
-                group=result.false_stops[0],
-            )
     pure_rows = [rows for name, rows in members.items() if is_pure(name)]
     typing = _with_pure_types(blank, composition, pure_rows, options.min_type_stands)
-    mixed = [category for category in divided if not is_pure(category.name)]
-    cuts = _cut_categories(mixed, options, len(typing.type_names()))
+    wanted, species = options.types, composition.species
+    if not (wanted or options.levels):
+        room = _USUAL_TYPES - len(typing.type_names())
+        wanted = min(max(room, 2 * (len(members) - len(pure_rows))), _MOST_MIXED_TYPES)
+
+    # Divisions that split off a few odd stands use up levels, so more may be needed. The
+    # default number is a loose aim, worth leaving the usual four levels only if missed by half.
+    enough = options.types or (wanted or 0) // 2
+    for depth in [options.levels] if options.levels else range(6 if options.types else 4, 15, 2):
+        divided = [_divide(blank, composition, *item, depth, options) for item in members.items()]
+        mixed = [category for category in divided if not is_pure(category.name)]
+        cuts = _cut_categories(mixed, wanted)
+        if sum(map(len, cuts)) >= enough or not any(c.could_go_deeper for c in mixed):
+            break
+    _tell_of_cuts(divided, sum(map(len, cuts)), options.types)
 
     keys = {c.name: CategoryKey(c.name, c.result.divisions, {}) for c in divided}
     places, mean_shares = [], []
     for category, cut in zip(mixed, cuts, strict=True):
-        key = keys[category.name]
-        key.types.update(dict.fromkeys(sorted(cut), ""))
+        key = replace(keys[category.name], types=dict.fromkeys(sorted(cut), ""))
+        keys[category.name] = key
         groups = category.type_groups(key, species)
         for group in key.types:
             places.append((key, group))
@@ -129,26 +130,52 @@ def _with_pure_types(
     return replace(typing, pure_types={name: short[name] for name in own}, pooled_pure_types=pools)
 
 
-def _cut_categories(
-    mixed: list[DividedCategory], options: TypingOptions, pure_types: int
-) -> list[set[int]]:
+def _divide(
+    typing: Typing,
+    composition: Composition,
+    name: str,
+    rows: Ints,
+    depth: int,
+    options: TypingOptions,
+) -> DividedCategory:
+    result = twinspan(
+        typing.amounts(composition)[rows],
+        composition.species,
+        typing.cut_levels,
+        depth=depth,
+        min_group_size=options.min_group_size,
+        max_indicators=options.max_indicators,
+    )
+    return DividedCategory(name, rows, result, options.min_type_stands)
+
+
+def _cut_categories(mixed: list[DividedCategory], wanted: int | None) -> list[set[int]]:
     """Share the wanted types out: each next one goes to the category with the most stands a type.
 
     Heterogeneity alone would spend them all on a small category that is rich in species.
     """
-    most = [len(category.cut(len(category.rows))) for category in mixed]
-    counts = most
-    if options.types or not options.levels:
-        usual = min(max(_USUAL_TYPES - pure_types, 2 * len(mixed)), _MOST_MIXED_TYPES)
+    counts = most = [len(category.cut(len(category.rows))) for category in mixed]
+    if wanted:
         counts = [1] * len(mixed)
-        for _ in range(min(options.types or usual, sum(most)) - len(mixed)):
+        for _ in range(min(wanted, sum(most)) - len(mixed)):
             open_to_more = [k for k in range(len(mixed)) if counts[k] < most[k]]
             counts[max(open_to_more, key=lambda k: len(mixed[k].rows) / counts[k])] += 1
-    if options.types and sum(counts) != options.types:
+    return [category.cut(count) for category, count in zip(mixed, counts, strict=True)]
+
+
+def _tell_of_cuts(divided: list[DividedCategory], made: int, asked: int | None) -> None:
+    for category in divided:
+        if category.result.false_stops:
+            note(
+                "Category '{category}': Hill's program would leave these groups undivided, by an "
+                "accident of the order of the rows: {groups}. They were divided.",
+                category=category.name,
+                groups=listing(category.result.false_stops),
+            )
+    if asked and made != asked:
         warn(
             "{wanted} mixed types were asked for, and {made} were made. Each category has one at "
             "least; more need more --levels or a smaller --min-type-stands.",
-            wanted=options.types,
-            made=sum(counts),
+            wanted=asked,
+            made=made,
         )
-    return [category.cut(count) for category, count in zip(mixed, counts, strict=True)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -26,20 +27,26 @@ class CategoryKey(Record, frozen=True):
     divisions: tuple[Division, ...]
     types: dict[int, str]
 
+    @cached_property
     def path_groups(self) -> set[int]:
-        """Return the groups on the way to a type, the types' own included."""
+        """The groups on the way to a type, the types' own included."""
         return {group >> up for group in self.types for up in range(group.bit_length())}
 
-    def type_groups(self, levels: csr_array, species: tuple[str, ...], start: int = 1) -> Ints:
-        """Lead stands to the group of a type. A small group's stands follow its sister."""
-        on_path, steps = self.path_groups(), []
+    @cached_property
+    def _steps(self) -> list[Division]:
+        """The divisions on the way. One with a single daughter on it sends all stands to her."""
+        on_path, steps = self.path_groups, []
         for division in self.divisions:
             negative, positive = 2 * division.group in on_path, 2 * division.group + 1 in on_path
             if negative and positive:
                 steps.append(division)
             elif negative or positive:
                 steps.append(replace(division, indicators=(), threshold=int(negative)))
-        return predict(steps, levels, species, start)
+        return steps
+
+    def type_groups(self, levels: csr_array, species: tuple[str, ...], start: int = 1) -> Ints:
+        """Lead stands to the group of a type. A small group's stands follow its sister."""
+        return predict(self._steps, levels, species, start)
 
 
 class Typing(Record, frozen=True):

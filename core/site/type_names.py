@@ -20,7 +20,7 @@ POOLED_PURE = {
     BROADLEAF: "Other pure broadleaves",
     UNKNOWN: "Other pure stands",
 }
-_LEAST_SHARES = (0.0, 0.05, 0.2)  # for the first, second and third species of a name
+_LEAST_SHARES = (0.0, 0.05, 0.15)  # for the first, second and third species of a name
 
 
 def short_names(species: Sequence[str]) -> list[str]:
@@ -33,29 +33,32 @@ def short_names(species: Sequence[str]) -> list[str]:
 def name_types(
     mean_shares: Sequence[Floats], species: Sequence[str], taken: Collection[str] = ()
 ) -> list[str]:
-    """Name each type after its leading species. Namesakes add their shares, then a number."""
-    leaders = [
-        [
-            (species[column], shares[column])
-            for column, least in zip(
-                np.argsort(-shares, kind="stable"), _LEAST_SHARES, strict=False
-            )
-            if shares[column] >= least
-        ]
-        for shares in mean_shares
-    ]
-    short = [" + ".join(name for name, _ in leading) for leading in leaders]
-    long = [" + ".join(f"{name} {share:.0%}" for name, share in leading) for leading in leaders]
-    uses, used = Counter([*short, *taken]), set(taken)
-    names = []
-    for plain, with_shares in zip(short, long, strict=True):
-        name, number = plain if uses[plain] == 1 else with_shares, 1
+    """Name each type after its two leading species.
+
+    Namesakes are told apart by a third species, else by their shares, else by a number.
+    """
+    choices = [_names_for(shares, species) for shares in mean_shares]
+    uses = [Counter([*rank, *taken]) for rank in zip(*choices, strict=True)]
+    used, names = set(taken), []
+    for own in choices:
+        distinct = (name for name, count in zip(own, uses, strict=True) if count[name] == 1)
+        name, number = next(distinct, own[-1]), 1
         while name in used:
             number += 1
-            name = f"{with_shares} ({number})"
+            name = f"{own[-1]} ({number})"
         used.add(name)
         names.append(name)
     return names
+
+
+def _names_for(shares: Floats, species: Sequence[str]) -> tuple[str, str, str]:
+    ranked = zip(np.argsort(-shares, kind="stable"), _LEAST_SHARES, strict=False)
+    leading = [column for column, least in ranked if shares[column] >= least]
+    return (
+        " + ".join(species[column] for column in leading[:2]),
+        " + ".join(species[column] for column in leading),
+        " + ".join(f"{species[column]} {shares[column]:.0%}" for column in leading[:2]),
+    )
 
 
 def read_new_names(path: Path, known: Sequence[str]) -> dict[str, str]:

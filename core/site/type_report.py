@@ -25,7 +25,7 @@ from .type_key import CategoryKey, Typing
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SHOWN_SPECIES = 25  # rows of the condensed two-way table
+_LEAST_SHOWN = 0.02  # share in some type that earns a species a row of the two-way table
 
 
 def type_findings(
@@ -157,7 +157,7 @@ def _indicator_texts(division: Division, sign: int, typing: Typing) -> list[str]
 
 
 def _division_grid(key: CategoryKey, typing: Typing) -> Grid:
-    used = key.path_groups() - key.types.keys()
+    used = key.path_groups - key.types.keys()
     return Grid(
         tr(
             "The key. Count the indicators that a stand has, +1 or −1 each. At the threshold or "
@@ -183,7 +183,7 @@ def _dendrogram_lines(key: CategoryKey, typing: Typing) -> list[tuple[int, str]]
     """Return each group on the way to a type, from the top down, with the text of its branch."""
     divisions = {division.group: division for division in key.divisions}
     lines = []
-    for group in sorted(key.path_groups(), key=path_of):
+    for group in sorted(key.path_groups, key=path_of):
         text = str(group)
         if group > 1:
             found = _indicator_texts(divisions[group // 2], 1 if group % 2 else -1, typing)
@@ -219,7 +219,7 @@ def _condensed_table(key: CategoryKey, fit: DividedCategory, composition: Compos
     member_of = fit.type_groups(key, composition.species)
     groups, sums = sums_by_group(composition.shares[fit.rows], member_of)
     means = dict(zip(groups.tolist(), sums / np.bincount(member_of)[groups, None], strict=True))
-    shown = set(np.argsort(-sums.sum(axis=0), kind="stable")[:_SHOWN_SPECIES])
+    shown = np.max(list(means.values()), axis=0) >= _LEAST_SHOWN
     order = sorted(means, key=path_of)
     return Grid(
         tr(
@@ -234,6 +234,6 @@ def _condensed_table(key: CategoryKey, fit: DividedCategory, composition: Compos
                 *(round(100 * means[group][column]) or None for group in order),
             ]
             for column, species_group in zip(*fit.species_order, strict=True)
-            if column in shown
+            if shown[column]
         ],
     )

@@ -45,7 +45,8 @@ class TypingOptions(SmallTypes, CompositionFields):
     levels: int | None = option(
         "integer",
         "Levels of division",
-        "How many times TWINSPAN may divide. Left out, 4, or 6 with a number of types.",
+        "How many times TWINSPAN may divide. Left out, 4 (6 with a number of types), or more if "
+        "the types need them.",
         minimum=1,
         maximum=15,
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
@@ -101,9 +102,11 @@ def predict(
     by_species = patterns.tocsc()
     column_of = {name: column for column, name in enumerate(species)}
     groups = np.full(patterns.shape[0], start, dtype=np.int64)
+    reachable = {start}
     for division in divisions:
-        if division.threshold is None:
+        if division.threshold is None or division.group not in reachable:
             continue
+        reachable |= {2 * division.group, 2 * division.group + 1}
         score = np.zeros(len(groups), dtype=np.int8)
         for indicator in division.indicators:
             if (column := column_of.get(indicator.species)) is not None:
@@ -122,10 +125,13 @@ def rolecek(divisions: Sequence[Division], wanted: int, small: Set[int] = frozen
     `small` is left out and does not count.
     """
     heterogeneity = {division.group: division.heterogeneity for division in divisions}
-    present = {1}
-    while len(present) < wanted and (divisible := sorted(present & heterogeneity.keys())):
-        group = max(divisible, key=heterogeneity.__getitem__)
-        present = (present - {group}) | ({2 * group, 2 * group + 1} - small)
+    present, divisible = {1}, [(0.0, 1)] if 1 in heterogeneity else []
+    while len(present) < wanted and divisible:
+        _, group = heapq.heappop(divisible)
+        daughters = {2 * group, 2 * group + 1} - small
+        present ^= {group, *daughters}
+        for daughter in daughters & heterogeneity.keys():
+            heapq.heappush(divisible, (-heterogeneity[daughter], daughter))
     return present
 
 

@@ -50,6 +50,21 @@ def test_twin_group_is_hills_number(run, name):
         assert summary["categories"][0]["species_order"] == expected["species_order"]
 
 
+def test_three_letters_are_typed_together(run):
+    stands = pd.DataFrame([[7, 3, 0], [0, 2, 8]] * 10, columns=list("abc"))
+    out, _ = run(stands, species_columns="a,b,c", cut_levels="0,2,4,6,8", levels=4)
+    assert set(out.forest_category) == {"all stands"}
+    assert out.twin_group.tolist() == [3, 2] * 10  # as in R
+
+
+def test_formulas_of_two_pure_kinds_are_parted_in_every_order(run):
+    for seed in range(5):
+        kind = np.random.default_rng(seed).permutation(20) % 2
+        out, _ = run(pd.DataFrame({"树种组成": np.array(["7杉3马", "7栎3枫"])[kind]}))
+        assert len(out.drop_duplicates()) == out.twin_group.nunique() == 2
+        assert out.forest_type.nunique() == 2
+
+
 def test_letters_are_anonymous_species(run):
     stands = FOREST[SPECIES].set_axis(list("abcdefghijklmnopqrst"), axis=1)
     out, _ = run(stands, species_columns=list(stands), cut_levels="0,2,4,6,8", levels=4)
@@ -58,7 +73,7 @@ def test_letters_are_anonymous_species(run):
 
 @pytest.mark.parametrize("whole", [1, 10, 100])
 def test_default_cuts_follow_the_unit(run, whole):
-    out, _ = run(FOREST[SPECIES] * whole / 10, species_columns=SPECIES)
+    out, _ = run(FOREST[SPECIES] * whole / 10, species_columns=SPECIES, levels=4)
     assert out.twin_group.tolist() == EXPECTED["groups"]
 
 
@@ -122,8 +137,8 @@ def test_each_value_of_a_category_field_is_typed_alone(run):
     stands = FOREST.assign(zone=np.resize(["hill", "vale"], 500))
     stands.loc[0, "zone"] = None
     stands.loc[2, SPECIES] = 0
-    out, _ = run(stands, species_columns=SPECIES, category="zone")
-    alone, _ = run(stands[stands.zone == "vale"], species_columns=SPECIES)
+    out, _ = run(stands, species_columns=SPECIES, category="zone", levels=4)
+    alone, _ = run(stands[stands.zone == "vale"], species_columns=SPECIES, levels=4)
     assert out.twin_group[out.zone == "vale"].tolist() == alone.twin_group.tolist()
     assert (out.groupby("forest_type").zone.nunique() == 1).all()
     assert out.status[out.forest_type.isna()].tolist() == ["no_category", "no_composition"]
@@ -131,11 +146,12 @@ def test_each_value_of_a_category_field_is_typed_alone(run):
 
 def test_namesakes_are_told_apart():
     shares = np.array([[0.6, 0.4, 0], [0.5, 0.45, 0.05], [0.5, 0.45, 0.05], [0.3, 0.25, 0.45]])
-    assert name_types(shares, "abc") == [
+    assert name_types([*shares, np.array([0.5, 0.3, 0.2])], "abc") == [
         "a 60% + b 40%",
         "a 50% + b 45%",
         "a 50% + b 45% (2)",
-        "c + a + b",
+        "c + a",
+        "a + b + c",
     ]
 
 
@@ -150,11 +166,11 @@ def test_species_names_are_shortened_where_they_stay_distinct():
 
 
 def test_a_table_renames_and_merges_types_and_the_saved_typing_keeps_that(run, tmp_path):
-    before, _ = run(FOREST, species_columns=SPECIES)
+    before, _ = run(FOREST, species_columns=SPECIES, levels=4)
     first, second = before.forest_type.unique()[:2]
     names, saved = tmp_path / "names.csv", tmp_path / "t.silva"
     names.write_text(f"forest_type,new_name\n{first},Upland\n{second},Upland\n")
-    after, _ = run(FOREST, species_columns=SPECIES, type_names=names, save_typing=saved)
+    after, _ = run(FOREST, species_columns=SPECIES, levels=4, type_names=names, save_typing=saved)
     assert after.forest_type.equals(before.forest_type.replace([first, second], "Upland"))
 
     # Next year: per cent, and the columns and rows in another order.
@@ -186,6 +202,18 @@ def test_unusable_cut_levels_are_refused(run, tmp_path, cuts, message):
     with pytest.raises(InputError, match=message):
         run(FOREST, species_columns=SPECIES, cut_levels=cuts)
     assert not (tmp_path / "out.csv").exists()
+
+
+def test_odd_stands_that_use_up_levels_do_not_cost_types(tmp_path):
+    stands = shared("data/ifn_barcelona/plot_stands_ifn3.gpkg")
+    made = [
+        ForestTypes(
+            stands=stands, category="none", types=12, levels=levels, output=tmp_path / "o.csv"
+        ).run()
+        for levels in (6, None)
+    ]
+    assert len(made[0]["types"]) < len(made[1]["types"]) == 12
+    assert "12 mixed types were asked for" in str(made[0]["warnings"])
 
 
 def test_barcelona_gets_a_workable_number_of_types_whose_areas_add_up(tmp_path):

@@ -66,6 +66,20 @@ def test_doubtful_stands_say_why(grade):
     assert fir.status.str.contains("near_grade_limit").tolist() == (near[0] | near[1]).tolist()
 
 
+def test_a_stand_that_would_get_an_absurd_site_form_is_not_graded(grade):
+    stand = grade(with_rows(synthetic(), ("fir", 10, 34)))[0].iloc[-1]
+    assert (
+        "implausible_form" in stand.status and np.isnan([stand.site_form, stand.site_grade]).all()
+    )
+
+
+def test_site_form_recovers_the_site_factor_of_the_demo_county(county, tmp_path):
+    ForestTypes(stands=county / "stands.gpkg", output=tmp_path / "typed.csv").run()
+    SiteForm(stands=tmp_path / "typed.csv", output=tmp_path / "out.csv").run()
+    out, truth = pd.read_csv(tmp_path / "out.csv"), pd.read_csv(county / "truth/stands.csv")
+    assert out.site_form_common.corr(truth.true_site_form) > 0.85
+
+
 def test_an_outlier_does_not_move_the_curve(grade):
     spoiled = with_rows(synthetic(), ("fir", 20, 45))
     clean, screened, kept = (
