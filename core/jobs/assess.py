@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from ..assessment.overview import overview
 from ..environment.join import join_environment
 from ..errors import InputError
 from ..feedback import note, stage
@@ -21,7 +22,6 @@ from ..mortality.stand_risk import assess_risk
 from ..mortality.stand_trees import StandFacts
 from ..mortality.tree_table import TreeTable
 from ..report.blocks import Findings
-from ..report.overview import overview
 from ..site import model_report
 from ..site.forest_types import assign_types
 from ..site.legends import grade_legend, type_legend
@@ -34,6 +34,7 @@ from ..site.type_key import Typing
 from ..stands.audit import check_stands
 from ..stands.composition import find_composition
 from ..stands.reading import read_stands
+from ..stands.size import read_size
 from ..tools.assess import RISK_LAYER, SITE_LAYER, Assess
 
 R = TypeVar("R", bound=Record)
@@ -68,6 +69,7 @@ def run(tool: Assess, outputs: Outputs) -> Findings:
     trees = TreeTable(read_table(tool.trees, tool.encoding), tool) if tool.trees else None
     with stage(0.0, 0.02, "Checking the stands"):
         job.found["checks"] = check_stands(stands, tool)
+        read_size(stands, tool)  # a missing field should stop the run before any long work
     with stage(0.02, 0.1):
         joined = _join(job, stands)
     risk = stands.copy() if trees or job.model(MortalityModel) else None

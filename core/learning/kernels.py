@@ -18,19 +18,25 @@ from .task import Settings, Task
 
 Kernel = Literal["linear", "rbf", "polynomial"]
 _LANDMARKS = 200
-_CLIP = 6.0  # standard deviations; a polynomial would run away beyond the data
+_WILD = 6.0  # standard deviations
 
 
 class SupportVectorMachine(Record, frozen=True):
+    """Predictors are held within `bounds`, their training range, as trees do by nature. Beyond it
+    an RBF kernel would fall back to the mean, and a polynomial would run away.
+    """
+
     kernel: Kernel
     gamma: float
     widths: tuple[int, ...]
+    bounds: Floats
     landmarks: Floats
     coefficients: Floats  # (landmarks, outputs)
     intercept: Floats
 
     def predict(self, x: Floats) -> Floats:
-        similarity = _kernel(self.kernel, self.gamma, _points(x, self.widths), self.landmarks)
+        points = one_hot(x, self.widths).clip(*self.bounds)
+        similarity = _kernel(self.kernel, self.gamma, points, self.landmarks)
         return similarity @ self.coefficients + self.intercept
 
 
@@ -46,7 +52,9 @@ def candidates(task: Task) -> list[Settings]:
 
 
 def fit(task: Task, settings: Settings, seed: int, check: Task | None) -> SupportVectorMachine:
-    points, kernel = _points(task.x, task.widths), settings["kernel"]
+    points, kernel = one_hot(task.x, task.widths), settings["kernel"]
+    bounds = np.array([points.min(axis=0), points.max(axis=0)]).clip(-_WILD, _WILD)
+    points = points.clip(*bounds)
     gamma = settings["gamma"] / len(task.widths)
     if kernel == "linear":
         landmarks = np.eye(points.shape[1])
@@ -70,11 +78,11 @@ def fit(task: Task, settings: Settings, seed: int, check: Task | None) -> Suppor
         solution[0] += 1
         solution /= 2
     return SupportVectorMachine(
-        kernel, gamma, task.widths, landmarks, whiten @ solution[1:], solution[0]
+        kernel, gamma, task.widths, bounds, landmarks, whiten @ solution[1:], solution[0]
     )
 
 
-def _solve(features: Floats, targets: Floats, c: float, *, hinge: bool) -> Floats:
+def _solve(features: Floats, targets: Floats, c: float, *, hinge: bool) -> np.ndarray:
     """Minimise ½|w|² + c·Σ loss². Under the hinge, rows beyond the margin have no loss."""
     penalty = np.diag([1e-9] + [0.5 / c] * (features.shape[1] - 1))
     gram, moments = features.T @ features + penalty, features.T @ targets
@@ -92,10 +100,6 @@ def _solve(features: Floats, targets: Floats, c: float, *, hinge: bool) -> Float
     return solution
 
 
-def _points(x: Floats, widths: tuple[int, ...]) -> Floats:
-    return np.clip(one_hot(x, widths), -_CLIP, _CLIP)
-
-
 def _kernel(kernel: Kernel, gamma: float, a: Floats, b: Floats) -> Floats:
     similarity = a @ (gamma * b.T)
     if kernel == "polynomial":
@@ -106,4 +110,4 @@ def _kernel(kernel: Kernel, gamma: float, a: Floats, b: Floats) -> Floats:
         similarity -= gamma * np.einsum("ij,ij->i", a, a)[:, None]
         similarity -= gamma * np.einsum("ij,ij->i", b, b)
         np.exp(similarity, out=similarity)
-    return np.asarray(similarity, dtype=float)
+    return similarity

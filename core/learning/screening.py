@@ -22,8 +22,8 @@ def screen(
 ) -> dict[str, str]:
     """Return the columns to drop, each with its cause: `constant`, `correlation` or `vif`.
 
-    Of the predictors over a limit the least preferred goes first, not the one with the highest
-    VIF: that would swap mean temperature for elevation, and a model would not feel any warming.
+    Predictors enter one by one unless that takes any over a limit. Dropping the highest VIF instead
+    would swap mean temperature for elevation, and a model would not feel any warming.
     """
     dropped = {name: "constant" for name, column in columns.items() if not varies(column)}
     numbers = {
@@ -36,15 +36,17 @@ def screen(
     names, correlation = list(numbers), _correlation(np.column_stack(list(numbers.values())))
     kept: list[int] = []
     for j, name in enumerate(names):
+        trial = [*kept, j]
         if max_correlation and (np.abs(correlation[j, kept]) > max_correlation).any():
             dropped[name] = "correlation"
+        elif (
+            max_vif
+            and kept
+            and variance_inflation(correlation[np.ix_(trial, trial)]).max() > max_vif
+        ):
+            dropped[name] = "vif"
         else:
             kept.append(j)
-    while max_vif and len(kept) > 1:
-        over = np.flatnonzero(variance_inflation(correlation[np.ix_(kept, kept)]) > max_vif)
-        if not len(over):
-            break
-        dropped[names[kept.pop(over[-1])]] = "vif"
     return dropped
 
 

@@ -78,9 +78,9 @@ def fit_boosting(task: Task, settings: Settings, seed: int, check: Task | None) 
 def forest_candidates(task: Task) -> list[Settings]:
     small = max(5, len(task) // 1000) * (4 if task.kind == "rate" else 1)
     return [
-        {"leaf_rows": 3 * small, "predictor_share": 0.35},
-        {"leaf_rows": small, "predictor_share": 0.25},
-        {"leaf_rows": 3 * small, "predictor_share": 0.7},
+        {"leaf_rows": small, "predictor_share": 0.3},
+        {"leaf_rows": 4 * small, "predictor_share": 0.3},
+        {"leaf_rows": small, "predictor_share": 0.7},
     ]
 
 
@@ -92,7 +92,7 @@ def fit_forest(task: Task, settings: Settings, seed: int, check: Task | None) ->
         "objective": "reg:squarederror",
         "base_score": float(task.mean.mean()),
         # Tuning needs only the order of the candidates, which fewer trees show.
-        "num_parallel_tree": 30 if check else 80,
+        "num_parallel_tree": 40 if check else int(np.clip(400_000 / len(task), 60, 160)),
         "eta": 1,
         "lambda": 0,
         "max_depth": 10,

@@ -31,7 +31,6 @@ LEARNERS = {
     "knn": Learner(neighbours.candidates, neighbours.fit, 8000),
 }
 _ROWS_TO_COMPARE = 4000
-_CLEAR_GAIN = 0.003  # in correlation or AUC; a smaller gain over a likelier candidate is noise
 
 
 def learner_title(name: str) -> str:
@@ -69,7 +68,10 @@ def tune(name: str, task: Task, folds: Ints, seed: int) -> Tuned:
     candidates = learner.candidates(task)
     trials = [learner.fit(sample, settings, seed, check) for settings in candidates]
     losses = np.array([check.loss(trial.predict(check.x)) for trial in trials])
-    best = int(np.argmax(losses <= losses.min() + _CLEAR_GAIN))
+    # A gain over a likelier candidate must exceed the noise of the comparison.
+    best = int(
+        np.argmax(losses <= losses.min() + 0.5 * (1 - losses.min() ** 2) / len(check) ** 0.5)
+    )
 
     settings, held_out, rounds, rows = candidates[best], np.empty_like(task.y), [], []
     for fold, (train, check) in zip(np.unique(folds), splits, strict=True):

@@ -27,6 +27,7 @@ _DEFAULTS = (
     *("bal_m2ha", "plot_ba_m2ha", "bal_ratio", "rel_height", "hegyi"),
     *("plot_qmd_cm", "rel_spacing", "stand_age", "ba_removed_m2ha", "site_form"),
 )
+_TERRAIN_CLASSES = ("dem_aspect_class", "dem_position")
 # Known only afterwards, or mere labels: they raise scores without raising skill.
 _NEVER = re.compile(r"year\d?|period|shareremoved|tree(id|no)?|f?id|fold|pdead|preddead|disturbed")
 
@@ -83,7 +84,8 @@ def default_predictors(
         emptied = trees.emptied[meaning] = np.zeros(len(table), dtype=bool)
         values, dbh = trees.numbers(meaning)[known], trees.numbers(DBH)[known]
         emptied[known] = survivor_sizes(dead, values, dbh)
-    site = environment_fields(table, joined)
+    # Plots are few, and these classes only repeat the numbers that they were cut from.
+    site = [f for f in environment_fields(table, joined) if f not in _TERRAIN_CLASSES]
     if "dem_elev" not in site:
         site += FIELD_TERRAIN
     columns, sparse, leaking = {}, [], []

@@ -120,7 +120,7 @@ def fit_mortality(
         {option: field for option, field in source.fields.items() if field},
         by_plot.scores[recipe.model]["auc"],
         cuts_of(fits)[recipe.model],
-        np.where(kinds, 0.0, np.median(x, axis=0)),
+        np.where(kinds, 0.0, np.average(x, axis=0, weights=trees.stems)),
         fit_applicability(x, kinds, importance(shap[1]), by_plot.fold.astype(int), options.seed),
         _stand_shape(source, rows),
         Provenance.of(source.table, len(rows), options.seed, hazard.predictors),

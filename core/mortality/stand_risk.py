@@ -51,8 +51,10 @@ class _Summing:
         def mean(values: np.ndarray, weight: Floats = trees.stems) -> Floats:
             return np.add.reduceat(values * weight, first) / np.add.reduceat(weight, first)
 
-        # Doubt, drivers and applicability are judged on the tree that adds most to the deaths.
-        leading = np.lexsort((-yearly * trees.stems, place))[first]
+        # Doubt, drivers and applicability are judged on one tree: of about the stand's mean DBH,
+        # and of the species that adds most to its deaths.
+        off_mean = np.log(trees.dbh / mean(trees.dbh)[place]) / 0.1
+        leading = np.lexsort((off_mean**2 - np.log(yearly * trees.stems + 1e-12), place))[first]
         annual, spread = mean(yearly), self._spread(x[leading])
         new = unseen(hazard.needed, columns, count)
         figures = {

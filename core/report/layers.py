@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,7 +60,16 @@ def layer_map(table: Table, legend: Legend, caption: str) -> list[Picture]:
     """Return the layer's map, or nothing for a table that has no place on one."""
     if table.geometry is None or not table.geometry.crs:
         return []
-    return [Picture(caption, lambda figure: _draw(figure, table, legend), (8.0, 6.0))]
+    return [Picture(caption, _Map(table, legend), (8.0, 6.0 + 0.09 * len(legend.swatches)))]
+
+
+@dataclass(frozen=True)
+class _Map:
+    table: Table
+    legend: Legend
+
+    def __call__(self, figure: Figure) -> None:
+        _draw(figure, self.table, self.legend)
 
 
 def _draw(figure: Figure, table: Table, legend: Legend) -> None:
@@ -88,7 +98,10 @@ def _draw(figure: Figure, table: Table, legend: Legend) -> None:
     _scale_bar(axes, west, south - 3 * margin, span)
     handles = [Patch(facecolor=colour, edgecolor="#555", lw=0.4) for _, colour, _ in classes]
     labels = [label for label, _, _ in classes]
-    figure.legend(handles, labels, title=legend.title, loc="outside right upper", alignment="left")
+    place: dict[str, Any] = {"loc": "outside right upper"}
+    if max(map(len, labels)) > 32:
+        place = {"loc": "outside lower center", "ncols": 2, "fontsize": 7.5}
+    figure.legend(handles, labels, title=legend.title, alignment="left", **place)
 
 
 def _fill(axes: Axes, shapes: Shapes, colour: str) -> None:

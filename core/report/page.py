@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import base64
 import io
 import math
 import warnings
 from collections.abc import Sequence
 from numbers import Integral, Real
+from urllib.parse import quote
 
 import jinja2
 import matplotlib
@@ -60,7 +60,7 @@ def _image(picture: Picture) -> str:
     buffer = io.BytesIO()
     with matplotlib.rc_context(_PLOT_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=picture.size, dpi=170, layout="constrained")
+        figure = Figure(figsize=picture.size, dpi=150, layout="constrained")
         picture.draw(figure)
         figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
+    return "data:image/svg+xml," + quote(buffer.getvalue(), safe=" /+=:;,()")

@@ -143,18 +143,23 @@ def fit_rule(stands: GradedStands, recipe: Recipe) -> GradeRule:
         calibration = _calibrate(tuned.held_out, grade, stands.grades)
         return _Trial(target, tuned, calibration, _softmax(tuned.held_out, calibration))
 
-    def loss(*trials: _Trial) -> float:
-        chance = np.mean([trial.held_out[np.arange(len(rows)), grade] for trial in trials], axis=0)
-        return float(-np.log(chance).mean())
+    def losses(trial: _Trial) -> Floats:
+        return -np.log(trial.held_out[np.arange(len(rows)), grade])
+
+    def loss(trial: _Trial) -> float:
+        return float(losses(trial).mean())
+
+    def near_the_best(trial: _Trial) -> bool:
+        behind = losses(trial) - losses(trials[0])
+        return bool(behind.mean() <= 2 * behind.std() / np.sqrt(len(rows)))
 
     learners = list(LEARNERS) if recipe.learner == "auto" else [recipe.learner]
     first = "site-form" if recipe.target == "auto" else recipe.target
     trials = sorted((attempt(learner, first) for learner in learners), key=loss)
     if recipe.target == "auto":
         trials = sorted([*trials, attempt(trials[0].tuned.learner, "grade")], key=loss)
-    blends = [trials[:count] for count in range(1, _MOST_MEMBERS + 1)]
-    # Each further learner costs time whenever the model is used, so it must earn its place.
-    chosen = min(blends, key=lambda blend: loss(*blend) + 0.0005 * len(blend))
+    # Where inner folds cannot tell learners apart, their mean is safer than the lucky one.
+    chosen = list(filter(near_the_best, trials))[:_MOST_MEMBERS]
     members = [
         GradeLearner(
             trial.tuned.learner,

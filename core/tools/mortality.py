@@ -205,7 +205,7 @@ class RiskOptions(CompositionFields, SizeFields, SiteCodes, FutureClimate):
         "numbers",
         "Risk class limits",
         "The annual mortality, as a fraction of stems, at which each higher class begins.",
-        (0.005, 0.01, 0.02),
+        (0.005, 0.01, 0.02, 0.04),
         minimum=0,
         maximum=1,
         advanced=True,

@@ -10,9 +10,9 @@ from ..arrays import Bools
 from ..files.table import Table
 from ..language import tr
 from ..places import hectares
+from ..report.blocks import Block, Findings, Picture, Section, Verdict
+from ..report.layers import class_grid, class_totals, layer_map
 from ..site.legends import grade_legend
-from .blocks import Block, Findings, Section, Verdict
-from .layers import class_grid, class_totals, layer_map
 
 _ORDER = (
     "stand_risk",
@@ -41,9 +41,22 @@ def overview(stands: Table, risk: Table | None, found: Mapping[str, Findings]) -
         ]
         rest = [section for name in _ORDER if name in found for section in found[name].sections()]
         findings = Section(tr("Findings"), _findings(stands, risk, found))
-        return [findings, Section(tr("Site quality"), site), *rest]
+        return _without_repeats([findings, Section(tr("Site quality"), site), *rest])
 
     return Findings(summary, sections)
+
+
+def _without_repeats(sections: list[Section]) -> list[Section]:
+    """Show each map, table and verdict once, though several steps report on the same layer."""
+    seen: list[object] = []
+
+    def is_new(block: Block) -> bool:
+        content = block.draw if isinstance(block, Picture) else block
+        repeated = not isinstance(block, str) and content in seen
+        seen.append(content)
+        return not repeated
+
+    return [Section(s.title, list(filter(is_new, s.blocks))) for s in sections]
 
 
 def _findings(stands: Table, risk: Table | None, found: Mapping[str, Findings]) -> list[Block]:
