@@ -71,7 +71,10 @@ class Inputs:
         """Return the layer that `value` names, if QGIS has it open."""
         if isinstance(value, QgsMapLayer):
             return value
-        return QgsProcessingUtils.mapLayerFromString(str(value), self._context, False)
+        layer = QgsProcessingUtils.mapLayerFromString(str(value), self._context, False)
+        # Processing opens a file just to check it, which is not the user's doing.
+        checked = layer and self._context.temporaryLayerStore().mapLayer(layer.id())
+        return None if checked and split_layer(Path(str(value)))[0].is_file() else layer
 
     def _source(self, value: Any) -> Path:
         layer = self._open_layer(value)

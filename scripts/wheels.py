@@ -31,6 +31,7 @@ def resolve(system: str, python: str) -> list[str]:
     command = [sys.executable, "-m", "uv", "pip", "compile", "pyproject.toml", "-", "--quiet"]
     command += ["-c", "constraints.txt", "--only-binary=:all:", "--no-header", "--no-annotate"]
     command += ["--python-platform", SYSTEMS[system][0], "--python-version", python]
+    command += ["--python", sys.executable]
     variables = {**os.environ, "MACOSX_DEPLOYMENT_TARGET": MACOS.get(system, "")}
     return subprocess.check_output(command, input="uv", text=True, cwd=ROOT, env=variables).split()
 

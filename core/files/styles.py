@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring  # nosec B405 # nothing is parsed
+
+import numpy as np
+import shapely
 
 from ..glossary import field_aliases
 from ..language import tr
 from ..legends import NO_VALUE_COLOUR, Legend
-from .table import Table
+from .table import Geometry, Table
 
 _STYLE_TABLE = """
 CREATE TABLE IF NOT EXISTS layer_styles (
@@ -29,8 +33,9 @@ INSERT INTO layer_styles (f_table_catalog, f_table_schema, f_table_name, f_geome
 VALUES ('', '', ?1, (SELECT column_name FROM gpkg_geometry_columns WHERE table_name = ?1),
     ?2, ?3, '', ?4, ?5, 'silvasite')
 """
-# Stands that would be specks at the map's scale also get a dot, so that they can be seen.
-_SPECK = "2 * (bounds_width($geometry) + bounds_height($geometry)) < @map_extent_width / 250"
+_DOT_MM = 1.4
+_SCATTERED = 0.05  # stands that cover less than this share of their extent
+_METRES_A_DEGREE = 111_000
 
 
 def save_styles(
@@ -40,6 +45,7 @@ def save_styles(
     if not legends or table.geometry is None:
         return
     points = "Point" in table.geometry.kind
+    symbol = _dot if points else partial(_fill, speck=_speck(table.geometry))
     with closing(sqlite3.connect(package)) as database, database:
         database.executescript(_STYLE_TABLE)
         database.execute(
@@ -47,11 +53,28 @@ def save_styles(
         )
         database.execute("UPDATE layer_styles SET useAsDefault = 0 WHERE f_table_name = ?", [layer])
         for place, legend in enumerate(legends):
-            style = _style(legend, fields, points=points)
+            style = _style(legend, fields, symbol)
             database.execute(_INSERT, [layer, legend.field, style, place == 0, legend.title])
 
 
-def _style(legend: Legend, fields: list[str], *, points: bool) -> str:
+def _speck(geometry: Geometry) -> str:
+    """Return the expression for when a scattered stand is too small to see, and so gets a dot.
+
+    A mosaic needs no dots, and draws faster without: for that, return nothing.
+    """
+    west, south, east, north = shapely.total_bounds(geometry.shapes)
+    covered = np.nansum(shapely.area(geometry.shapes))
+    if not geometry.crs or not covered < _SCATTERED * (east - west) * (north - south):
+        return ""
+    from pyproj import CRS
+
+    crs = CRS(geometry.crs)
+    unit_m = _METRES_A_DEGREE if crs.is_geographic else crs.axis_info[0].unit_conversion_factor
+    size = "max(bounds_width($geometry), bounds_height($geometry))"
+    return f"{size} < @map_scale * {_DOT_MM / 1000 / unit_m:.6g}"
+
+
+def _style(legend: Legend, fields: list[str], symbol: Callable[[Element, str, str], None]) -> str:
     root = Element("qgis", version="3.22.0", styleCategories="Symbology|Fields")
     renderer = SubElement(root, "renderer-v2", type="categorizedSymbol", attr=legend.field)
     categories, symbols = SubElement(renderer, "categories"), SubElement(renderer, "symbols")
@@ -61,7 +84,7 @@ def _style(legend: Legend, fields: list[str], *, points: bool) -> str:
     ):
         name = str(number)
         SubElement(categories, "category", value=value, label=label, symbol=name, render="true")
-        (_dot if points else _fill)(symbols, name, colour)
+        symbol(symbols, name, colour)
     aliases = SubElement(root, "aliases")
     for index, field in enumerate(fields):
         if field in field_aliases():
@@ -70,11 +93,13 @@ def _style(legend: Legend, fields: list[str], *, points: bool) -> str:
     return tostring(root, encoding="unicode")
 
 
-def _fill(parent: Element, name: str, colour: str) -> None:
+def _fill(parent: Element, name: str, colour: str, speck: str) -> None:
     symbol = SubElement(parent, "symbol", name=name, type="fill", alpha="1")
     _symbol_layer(symbol, "SimpleFill", color=colour, outline_color=colour, outline_width="0")
+    if not speck:
+        return
     specks = _symbol_layer(symbol, "CentroidFill", point_on_all_parts="0")
-    enabled = {"type": "3", "active": "true", "expression": _SPECK}
+    enabled = {"type": "3", "active": "true", "expression": speck}
     settings = {"type": "collection", "properties": {"enabled": enabled}}
     _options(SubElement(specks, "data_defined_properties"), settings)
     _dot(specks, f"@{name}@1", colour)
@@ -82,7 +107,7 @@ def _fill(parent: Element, name: str, colour: str) -> None:
 
 def _dot(parent: Element, name: str, colour: str) -> None:
     symbol = SubElement(parent, "symbol", name=name, type="marker", alpha="1")
-    _symbol_layer(symbol, "SimpleMarker", color=colour, outline_style="no", size="1.2")
+    _symbol_layer(symbol, "SimpleMarker", color=colour, outline_style="no", size=str(_DOT_MM))
 
 
 def _symbol_layer(symbol: Element, kind: str, **settings: str) -> Element:
