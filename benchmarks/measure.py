@@ -3,12 +3,23 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 SHARED = Path(os.environ.get("SILVASITE_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 SILVASITE = str(Path(sys.executable).with_name("silvasite"))
 RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
+# A process starts with its parent's peak memory as its own, so a small one starts the command.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[2:])
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+with open(sys.argv[1], "w") as file:
+    print(time.perf_counter() - start, peak, file=file)
+sys.exit(status)
+"""
 
 
 def best_of(repeats, job):
@@ -23,12 +34,12 @@ def best_of(repeats, job):
 
 def run_command(*command, **options):
     """Run a command and return its wall time in seconds and its peak memory in GB (Linux)."""
-    start = time.perf_counter()
-    process = subprocess.Popen([str(part) for part in command], **options)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+    with tempfile.NamedTemporaryFile("r") as figures:
+        launcher = [sys.executable, "-S", "-c", _LAUNCHER, figures.name]
+        if subprocess.call([*launcher, *map(str, command)], **options):
+            raise SystemExit(f"failed: {command}")
+        seconds, kilobytes = map(float, figures.read().split())
+    return seconds, kilobytes / 1e6
 
 
 def show_ratio(job, ours, peer, peer_name, target):
