@@ -1,6 +1,6 @@
 """The statistical mortality models beside R (lme4, MCMCglmm, glmnet), on one thread each.
 
-Run `python benchmarks/regression.py`; RSCRIPT names R's Rscript. It takes about four minutes,
+Run `python benchmarks/regression.py`; RSCRIPT names R's Rscript. It takes about three minutes,
 nearly all in R. Times are those of the fit alone, and the answers are compared.
 """
 

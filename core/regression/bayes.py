@@ -17,13 +17,14 @@ from .sampler import CHAINS, Chains
 
 _MOST_DRAWS_PER_EFFECTIVE = 25
 _SWEEPS_PER_BATCH = 25
+_SETTLED_R_HAT = 1.03
 _WORST_R_HAT = 1.05
 
 
 def fit_bayes(
     sample: Sample, *, levels: Levels = "plot", seed: int = 1, effective_draws: int = 1000
 ) -> Regression:
-    """Sample the posterior until every parameter has `effective_draws`.
+    """Sample the posterior until every parameter has `effective_draws` and the chains agree.
 
     The model's coefficients are posterior means. Its variances are medians, because with few
     blocks the posterior has so long a tail that the mean says little.
@@ -86,10 +87,12 @@ def _draw(chains: Chains, wanted: int) -> tuple[Floats, Floats, float]:
                     intercepts = intercepts + by_plot.mean(axis=0)
                     deviance += deviances.mean()
         stacked = np.stack(draws, axis=1)
-        least = min(map(convergence.effective_draws, np.moveaxis(stacked, 2, 0)))
-        if least >= wanted or len(draws) >= most:
+        parameters = np.moveaxis(stacked, 2, 0)
+        least = min(map(convergence.effective_draws, parameters))
+        enough = least >= wanted and max(map(convergence.r_hat, parameters)) < _SETTLED_R_HAT
+        if enough or len(draws) >= most:
             return stacked, intercepts / len(draws), float(deviance / len(draws))
-        goal = min(len(draws) * min(1.1 * wanted / least, 3), most)
+        goal = min(len(draws) * np.clip(1.1 * wanted / least, 1.15, 3), most)
 
 
 def _marginal(draws: Floats) -> Marginal:

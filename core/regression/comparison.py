@@ -17,7 +17,7 @@ from .mixed import fit_glmm
 from .model import Levels, Regression
 from .sample import Sample
 
-_EFFECTIVE_DRAWS = 400  # gives DIC to about ±2, where differences count from 5
+_EFFECTIVE_DRAWS = 400  # gives DIC to about ±1, where differences count from 5
 
 
 @dataclass(frozen=True)

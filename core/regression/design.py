@@ -108,6 +108,12 @@ def weighted_gram(z: Floats, weight: Floats) -> Floats:
     return gram
 
 
+def symmetric_root(matrix: Floats, *, least: float) -> Floats:
+    """Return the symmetric square root, with no eigenvalue of `matrix` counted below `least`."""
+    values, vectors = np.linalg.eigh(matrix)
+    return (vectors * np.sqrt(values.clip(least))) @ vectors.T
+
+
 def group_sums(z: Floats, weight: Floats, starts: Ints) -> Floats:
     """Sum each row of `z`, times `weight`, over the runs of cells that begin at `starts`."""
     return np.array([np.add.reduceat(row * weight, starts) for row in z])

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
-from .design import group_sums, weighted_gram
+from .design import group_sums, symmetric_root, weighted_gram
 from .nesting import Nesting
 from .newton import solve
 
@@ -102,20 +102,22 @@ class Laplace:
         information = weighted_gram(z, point.curvature) - cross @ point.spread.times(cross).T
         return solve(information + np.diag(self._precision), np.eye(len(z)))
 
-    def weighting_correction(self, point: Point) -> Floats:
-        """Return what sampling weights add to the coefficients' covariance; it may be negative.
+    def corrected_for_weights(self, point: Point, covariance: Floats) -> Floats:
+        """Stretch the coefficients' `covariance` by the sandwich for sampling weights.
 
         A tree of weight w adds w to the information, but w² to the variance of the score.
         """
         nesting, weight = self.nesting, self.nesting.weight
         if weight is None:
-            return np.zeros((len(nesting.z), len(nesting.z)))
+            return covariance
         excess = nesting.design.totals(weight**2) / nesting.design.totals(weight) - 1
         cross = group_sums(nesting.z, point.curvature, nesting.plot_starts)
         within_plots = nesting.to_cells(point.spread.times(cross))
         within_plots -= nesting.z
-        bread = self.fixed_variance_covariance(point)
-        return bread @ weighted_gram(within_plots, excess * point.curvature) @ bread
+        root = symmetric_root(self.fixed_variance_covariance(point), least=1e-14)
+        added = root @ weighted_gram(within_plots, excess * point.curvature) @ root
+        stretch = root @ symmetric_root(np.eye(len(root)) + added, least=1e-6) @ np.linalg.inv(root)
+        return stretch @ covariance @ stretch.T
 
     def _rough_covariance(self, point: Point) -> Floats:
         count, spread = len(self.nesting.z), point.spread

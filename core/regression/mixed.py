@@ -38,7 +38,7 @@ def fit_glmm(
         design,
         nesting.columns,
         point.parameters[:count],
-        covariance + laplace.weighting_correction(point),
+        laplace.corrected_for_weights(point, covariance),
         offered=range(len(design.z)),
         precision=nesting.precision,
         method="glmm",

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 
 from ..arrays import Floats
 from ..files.models import Record
+from .design import symmetric_root
 from .links import LinkName
 from .marginal import average_probability
 
@@ -162,12 +163,14 @@ class Regression(Record, frozen=True):
     def draws(self, count: int, seed: int) -> list[Regression]:
         """Return models whose coefficients are drawn from their uncertainty, for intervals."""
         used, se = np.ix_(self.used, self.used), self.se[self.used]
-        root = se[:, None] * _root(self.covariance[used] / np.outer(se, se), least=1e-14)
+        root = se[:, None] * symmetric_root(self.covariance[used] / np.outer(se, se), least=1e-14)
         if self.clustered_covariance is not None:
             # The sandwich is too narrow for what rests on few plots, such as a rare species.
             # So in every direction take the wider of the two.
             inverse = np.linalg.inv(root)
-            root = root @ _root(inverse @ self.clustered_covariance[used] @ inverse.T, least=1)
+            root = root @ symmetric_root(
+                inverse @ self.clustered_covariance[used] @ inverse.T, least=1
+            )
         drawn = np.tile(self.coefficients, (count, 1))
         drawn[:, self.used] += np.random.default_rng(seed).normal(size=(count, len(se))) @ root.T
         return [replace(self, coefficients=row) for row in drawn]
@@ -209,9 +212,3 @@ class Regression(Record, frozen=True):
         if self.penalty:
             found["penalty"] = {"alpha": self.penalty.alpha, "lambda": self.penalty.strength}
         return found
-
-
-def _root(matrix: Floats, *, least: float) -> Floats:
-    """Return the symmetric square root, with no eigenvalue of `matrix` counted below `least`."""
-    values, vectors = np.linalg.eigh(matrix)
-    return (vectors * np.sqrt(values.clip(least))) @ vectors.T

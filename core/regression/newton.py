@@ -34,13 +34,8 @@ def maximise(
     columns: Ints,
     precision: Floats,
     start: Floats | None = None,
-    *,
-    must_reach: float = -np.inf,
 ) -> Optimum:
-    """Damped Newton steps, under normal priors of the given `precision` (0 for none).
-
-    The fit is abandoned once it is clear that its log-likelihood stays below `must_reach`.
-    """
+    """Damped Newton steps, under normal priors of the given `precision` (0 for none)."""
     z, precision = design.rows(columns), precision[columns]
     beta = np.r_[likelihood.level(), np.zeros(len(z) - 1)] if start is None else start
 
@@ -59,8 +54,7 @@ def maximise(
         step = solve(hessian, descent)
         decrement = descent @ step
         converged = bool(abs(decrement) < _TOLERANCE)
-        # Newton's method expects to gain half the decrement; allow for ten times that.
-        if converged or -terms[0].sum() + precision @ beta**2 + 5 * decrement + 1 < must_reach:
+        if converged:
             break
         for length in 0.5 ** np.arange(40):
             trial = evaluate(beta + length * step)

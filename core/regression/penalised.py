@@ -36,12 +36,8 @@ def fit_penalised(
     alphas: Sequence[float] = (0.0, 0.5, 1.0),
     measure: Loss = "deviance",
     lambdas: Floats | None = None,
-    one_se: bool = False,
 ) -> Regression:
-    """Choose alpha (1 is the lasso, 0 ridge) and lambda by cross-validation on `folds`.
-
-    With `one_se`, lambda is the largest within one standard error of the best.
-    """
+    """Choose alpha (1 is the lasso, 0 ridge) and lambda by cross-validation on `folds`."""
     require_both_outcomes(sample)
     design = Design(sample, folds)
     whole = _Net(design)
@@ -68,7 +64,7 @@ def fit_penalised(
     se = np.sqrt(np.average((losses - mean) ** 2, axis=0, weights=weights) / (len(weights) - 1))
     curves = tuple(map(PenaltyCurve, map(float, alphas), paths, mean, se))
     best = min(curves, key=lambda curve: curve.loss.min())
-    strength = best.lambda_1se if one_se else best.lambda_min
+    strength = best.lambda_min
     model = whole.model(best.alpha, strength)
     return announced(replace(model, penalty=Penalty(best.alpha, strength, measure, curves)))
 

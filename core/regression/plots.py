@@ -58,6 +58,8 @@ def penalty_curves(figure: Figure, penalty: Penalty) -> None:
         if curve.alpha == penalty.alpha:
             limits = curve.loss - curve.loss_se, curve.loss + curve.loss_se
             axes.fill_between(curve.lambdas, *limits, color=line.get_color(), alpha=0.15, lw=0)
+            label = tr("Strongest within one standard error")
+            axes.axvline(curve.lambda_1se, color="C7", linestyle="--", label=label)
     axes.axvline(penalty.strength, color="k", linestyle=":", label=tr("Chosen"))
     losses = {
         "deviance": tr("Deviance of a held-out tree"),

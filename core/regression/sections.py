@@ -124,10 +124,10 @@ def _estimates(model: Regression) -> Iterator[Block]:
     header = [tr("Term"), tr("Estimate")]
     columns: list[Any] = [(INTERCEPT, *model.names), map(_figure, model.coefficients)]
     if not model.penalty:  # shrunken estimates have no valid test
-        header += [tr("Standard error"), "p"]
+        header += [tr("Standard error"), tr("p-value")]
         columns += [map(_figure, model.se), map(_wald, model.coefficients, model.se)]
     if (clustered := model.clustered_se) is not None:
-        header += [tr("Standard error by plot"), tr("p by plot")]
+        header += [tr("Standard error by plot"), tr("p-value by plot")]
         columns += [map(_figure, clustered), map(_wald, model.coefficients, clustered)]
     rows = [row for row, used in zip(zip(*columns, strict=True), model.used, strict=True) if used]
     yield Grid(tr("Coefficients, on the scale of the input"), header, rows)
@@ -171,7 +171,9 @@ def _choice(model: Regression) -> Iterator[Block]:
         moves = {"start": tr("Start"), "add": tr("Added"), "drop": tr("Dropped")}
         width = 4 if any(step.p_value is not None for step in model.steps) else 3
         path = [[moves[s.move], s.term, f"{s.bic:,.1f}", s.p_value][:width] for s in model.steps]
-        yield Grid(tr("Selection of terms"), [tr("Step"), tr("Term"), "BIC", "p"][:width], path)
+        yield Grid(
+            tr("Selection of terms"), [tr("Step"), tr("Term"), "BIC", tr("p-value")][:width], path
+        )
     if model.penalty:
         yield from _penalty(model.penalty)
 

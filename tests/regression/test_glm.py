@@ -11,6 +11,7 @@ from silvasite.core.regression.glm import fit_glm
 from silvasite.core.regression.links import LINKS, death_probability
 from silvasite.core.regression.mixed import fit_glmm
 from silvasite.core.regression.sample import Sample
+from silvasite.core.regression.selection import Search
 
 FITS = {
     **{link: lambda sample, link=link: fit_glm(sample, link=link) for link in LINKS},
@@ -158,3 +159,23 @@ def test_missing_predictors_and_empty_intervals_are_refused(simulate):
         adding(sample, height=np.where(sample.dead, np.nan, 12))
     with pytest.raises(InputError, match="above 0"):
         replace(sample, interval=sample.interval * ~sample.dead)
+
+
+@pytest.mark.parametrize("link", ["logit", "cloglog", "cauchit"])
+@pytest.mark.parametrize("selection", ["stepwise", "stepwise_from_empty"])
+def test_passing_over_hopeless_moves_changes_no_selection(simulate, monkeypatch, link, selection):
+    samples = []
+    for seed in range(4):
+        base, rng = simulate(30, plot_var=1, seed=seed), np.random.default_rng(seed)
+        dbh, rare = base.x[:, 0], rng.random(600) < 0.01 + 0.05 * base.dead
+        wild = base.dead + rng.normal(0, 0.5, 600)
+        wild[base.dead.argmax()] = 500  # an outlier that hides how much the column tells
+        samples.append(adding(base, inv=1 / dbh, sq=dbh**2, rare=rare, wild=wild))
+
+    def paths():
+        fits = [fit_glm(sample, link=link, selection=selection) for sample in samples]
+        return [[step.term for step in fit.steps] for fit in fits]
+
+    quick = paths()
+    monkeypatch.setattr(Search, "_hopeless", lambda *_: False)
+    assert quick == paths()

@@ -122,3 +122,9 @@ def test_a_plots_own_observations_improve_its_other_trees(simulate):
     assert np.mean((local - rest.dead) ** 2) < 0.9 * np.mean((average - rest.dead) ** 2)
     with pytest.raises(InputError, match="interval"):
         predict_on_plots(model, rest.x, 1.0, rest.plot, replace(seen, interval=None))
+
+
+def test_small_weighted_samples_with_huge_variances_keep_valid_errors(simulate):
+    for seed in range(30):
+        model = fit_glmm(simulate(40, trees=2, plot_var=30, seed=seed))
+        assert (np.linalg.eigvalsh(model.covariance) > 0).all()

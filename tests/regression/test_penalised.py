@@ -55,11 +55,9 @@ def test_cross_validated_loss_is_that_of_separate_fits(sample, measure, power):
     assert model.penalty.curves[0].loss == pytest.approx([expected], rel=1e-5)
 
 
-def test_the_default_path_starts_empty_and_one_se_shrinks_more(sample):
+def test_the_default_path_starts_where_the_first_slope_enters(sample):
     best = fit_penalised(sample, sample.plot % 5, alphas=[1])
-    lean = fit_penalised(sample, sample.plot % 5, alphas=[1], one_se=True)
     first, second = best.penalty.curves[0].lambdas[:2]
-    assert lean.penalty.strength > best.penalty.strength
     assert fit_at_penalty(sample, 1, first * 1.0001).used_terms == ()
     assert fit_at_penalty(sample, 1, second).used_terms != ()
 
