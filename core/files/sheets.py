@@ -194,7 +194,12 @@ def _split(body: str, separator: str, width: int, path: Path) -> pa.Table:
             cause=error,
         ) from error
     trimmed = map(pc.utf8_trim_whitespace, table.columns)
-    return pa.table([pc.if_else(pc.equal(c, ""), None, c) for c in trimmed], names=places)
+    return pa.table(list(map(null_if_empty, trimmed)), names=places)
+
+
+def null_if_empty(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    empty = pc.equal(cells, "")
+    return pc.if_else(empty, None, cells) if pc.any(empty).as_py() else cells  # spares a copy
 
 
 def _decimal_mark(columns: dict[str, pa.ChunkedArray], separator: str) -> str:

@@ -23,7 +23,7 @@ from ..tools.declaration import OFF, Options
 from ..tools.field_names import best_fits
 from ..tools.field_names import plain_name as plain_name
 from .mapping import remember
-from .sheets import grouped_digits, to_numbers
+from .sheets import grouped_digits, null_if_empty, to_numbers
 
 _SINGLE = ("Point", "LineString", "Polygon")
 _KINDS = dict(enumerate([*_SINGLE, *("Multi" + kind for kind in _SINGLE)], 1))
@@ -235,7 +235,7 @@ class Table:
         """Return a field as an Arrow column of trimmed text, null where empty."""
         cells = pc.utf8_trim_whitespace(as_text(self.columns[field]))
         cells = pc.replace_substring(cells, "\xa0", " ")
-        return pc.if_else(pc.equal(cells, ""), None, cells)
+        return null_if_empty(cells)
 
     def codes(self, field: str) -> tuple[Ints, Texts]:
         """Return each row's place in the field's sorted distinct texts (-1 if empty), and those."""
