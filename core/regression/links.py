@@ -54,7 +54,7 @@ def _cloglog(eta: Floats) -> Iterator[Floats]:
 
 def _cauchit(eta: Floats) -> Iterator[Floats]:
     angle = np.arctan2(1, eta)
-    yield -np.log(angle / math.pi)
+    yield np.log1p(np.arctan2(1, -eta) / angle)
     density = 1 / (1 + eta**2)
     slope = density / angle
     yield slope

@@ -76,7 +76,11 @@ class Search:
         return matrix, z @ (weight * eta - self.likelihood.by_cell(eta, 1)[1])
 
     def _fit(self, columns: Ints, start: Floats | None = None) -> Optimum:
+        # A neighbour's start can overshoot onto a plateau, and the cauchit has local maxima there.
+        start = None if self.likelihood.link == "cauchit" else start
         fit = maximise(self.design, self.likelihood, columns, self.precision, start)
+        if not fit.converged and start is not None:
+            return self._fit(columns)
         if fit.converged:
             self._tried.append((frozenset(columns.tolist()), fit.log_likelihood))
         return fit

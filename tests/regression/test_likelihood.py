@@ -33,7 +33,7 @@ def test_derivatives_equal_differences(link, eta, years, dead, alive):
     assert terms[1:, 1] == pytest.approx(differences, rel=1e-6, abs=1e-6)
 
 
-@given(links, st.floats(-1e6, 1e6), spans)
+@given(links, st.floats(-1e30, 1e30), spans)
 def test_no_linear_predictor_overflows(link, eta, years):
     likelihood = Likelihood(np.ones(1), np.ones(1), np.array([years]), link)
     with np.errstate(over="raise", invalid="raise", divide="raise"):
