@@ -18,12 +18,14 @@ from silvasite.core.tools import DemoData
 from silvasite.core.tools.environment import EnvironmentSources
 
 STANDS = 95_730
-SAMPLE = 10  # exactextract's time is in proportion to the stands, so it gets one in ten
-PEER_SCRIPT = """
-import sys, time, pathlib, geopandas, exactextract
+# With its default strategy, exactextract takes several times as long as with this one.
+FASTEST = {"output": "pandas", "strategy": "raster-sequential"}
+PEER_SCRIPT = f"""
+import sys, pathlib, geopandas, exactextract
 stands = geopandas.read_file(sys.argv[1])
 rasters = sorted(map(str, pathlib.Path(sys.argv[2]).glob("*.tif")))
-means = exactextract.exact_extract(rasters, stands.to_crs(4326), "mean", output="pandas")
+shapes = stands[["geometry"]].to_crs(4326)
+means = exactextract.exact_extract(rasters, shapes, "mean", **{FASTEST})
 stands.join(means).to_file(sys.argv[3])
 """
 
@@ -38,11 +40,10 @@ def compare_means(job, stands, rasters, target):
     with rasterio.open(rasters[0]) as dataset:
         stands = stands[["geometry"]].to_crs(dataset.crs)
     ours, values = best_of(3, lambda: our_means(stands, rasters=rasters))
-    some = stands.iloc[: len(stands) // SAMPLE]
     paths = [str(raster) for raster in rasters]
-    peer, theirs = best_of(1, lambda: exact_extract(paths, some, "mean", output="pandas"))
-    show_ratio(job, ours, peer * SAMPLE, f"exactextract (1 in {SAMPLE} timed)", target)
-    found, expected = np.column_stack(list(values.values()))[: len(some)], theirs.to_numpy()
+    peer, theirs = best_of(1, lambda: exact_extract(paths, stands, "mean", **FASTEST))
+    show_ratio(job, ours, peer, "exactextract", target)
+    found, expected = np.column_stack(list(values.values())), theirs.to_numpy()
     # exactextract keeps shares in single precision, so the error is judged against the value.
     error = (np.abs(found - expected) / np.maximum(np.abs(expected), 1)).max()
     print(f"| {job}: greatest relative difference | {error:.1e} | | | 1e-06 |")

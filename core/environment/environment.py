@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pyproj
@@ -13,7 +14,8 @@ from rasterio.windows import Window
 
 from ..arrays import Bools, Floats, Ints, Shapes
 from ..errors import InputError
-from ..feedback import tracked
+from ..feedback import Event, listening, warn
+from ..learning.folds import in_parallel
 from ..tools.environment import EnvironmentSources
 from .climateap import ClimateTable, find_tables, open_tables
 from .grids import RasterGrid
@@ -25,7 +27,7 @@ from .terrain import POSITION_SHARES
 from .variables import Variable, describe
 from .zonal import Outlines, Overlay
 
-_BLOCK_VERTICES = 800_000  # features are taken in blocks of this size, to bound the memory
+_BLOCK_VERTICES = 500_000  # features are taken in blocks of this size, to bound the memory
 
 
 @dataclass(frozen=True)
@@ -132,16 +134,24 @@ class Environment:
 
     def over(self, shapes: Shapes, crs: pyproj.CRS) -> tuple[Measures, Bools]:
         """Measure valid shapes, and mark those whose coordinates cannot be moved to a raster."""
-        size = len(shapes)
+        size, names = len(shapes), [v.name for group in self.groups for v in group.variables]
         doubtful, lost = np.zeros((2, size), bool)
-        whole = Measures(doubtful=doubtful)
-        for rows in tracked(_blocks(shapes)):
-            part, lost[rows] = self._measure(Outlines.of(shapes[rows], crs))
+        values = {name: np.empty(size) for name in names}
+        cover: dict[str, np.ndarray] = {name: np.empty(size, np.float32) for name in names}
+
+        def measure(rows: Ints) -> list[Event]:
+            events: list[Event] = []
+            with listening(events.append):
+                part, lost[rows] = self._measure(Outlines.of(shapes[rows], crs))
             doubtful[rows] = part.doubtful
-            for name, values in part.values.items():
-                whole.values.setdefault(name, np.empty(size))[rows] = values
-                whole.cover.setdefault(name, np.empty(size, np.float32))[rows] = part.cover[name]
-        return whole, lost
+            for name in names:
+                values[name][rows], cover[name][rows] = part.values[name], part.cover[name]
+            return events
+
+        # Warnings wait, so that their order does not depend on which block ends first.
+        for event in dict.fromkeys(chain.from_iterable(in_parallel(measure, _blocks(shapes)))):
+            warn("{problem}", problem=event.text)
+        return Measures(values, cover, doubtful), lost
 
     def _measure(self, outlines: Outlines) -> tuple[Measures, Bools]:
         found, lost = Measures(), np.zeros(outlines.size, bool)

@@ -67,11 +67,7 @@ class Terrain:
         names = [f"dem_{name}" for name in _TERRAIN + ("wetness",) * wetness]
         names += terrain.POSITION_SHARES * shares
         self.variables = [known(name, dem.variable.source) for name in names]
-        self._wetness = (
-            Wetness(lambda w: RangeCheck(dem.variable).clean(dem.read(w)), dem.grid)
-            if wetness
-            else None
-        )
+        self._wetness = wetness
 
     def measure(self, overlay: Overlay) -> Measures:
         check = RangeCheck(self._dem.variable)
@@ -79,14 +75,16 @@ class Terrain:
         def heights(window: Window) -> Floats:
             return check.clean(self._dem.read(window))
 
+        wetness = Wetness(heights, self.grid)
+
         def read(window: Window) -> dict[str, np.ndarray]:
             cells = terrain.terrain_cells(heights, self.grid, window, self._radius_m)
             if self._wetness:
-                cells["dem_wetness"] = self._wetness.index(window, cells["dem_slope"])
+                cells["dem_wetness"] = wetness.index(window, cells["dem_slope"])
             return cells
 
         means, cover = overlay.means(read)
-        check.conclude()
+        check.conclude(self._dem.sample)
         fields = terrain.terrain_fields(means)
         names = [variable.name for variable in self.variables]
         return Measures({n: fields[n] for n in names}, dict.fromkeys(names, cover["dem_elev"]))
@@ -143,8 +141,8 @@ class Amounts:
 
         # Many layers are read in smaller windows, to keep the same memory.
         means, cover = overlay.means(read, 128 if len(self._layers) > 24 else TILE)
-        for check in checks:
-            check.conclude()
+        for layer, check in zip(self._layers, checks, strict=True):
+            check.conclude(layer.sample)
         # Means over different cells, as along a coast, need not keep the order of the cells.
         whole = {
             n: np.where(cover[n] == 1, v, np.nan) for n, v in means.items() if n in self._sources

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import InputError
 from ..feedback import note
@@ -18,6 +18,7 @@ _WORLDCLIM_2 = re.compile(
 )
 _CMIP5 = re.compile(r"([a-z]{2}(?:26|45|60|85))(tn|tx|pr|bi)([57]0)(\d\d?)")
 _CMIP5_FAMILIES = {"tn": "tmin", "tx": "tmax", "pr": "prec", "bi": "bio"}
+_OLD_TILE = re.compile(r"(bio|tmin|tmax|tmean|prec)(\d\d?)_[0-4](?:\d|1[01])")
 _CHELSA_1 = re.compile(r"chelsa_bio10_(\d\d?)")
 _NUMBERED = re.compile(rf"(?<![a-z])({_FAMILY})(?:c|clim)?(?:_?(\d\d?)(?![\da-z])|(?![a-z]))")
 
@@ -30,6 +31,7 @@ class FileName:
     number: str = ""
     version: int = 0  # of WorldClim, where the name tells
     scenario: str = ""
+    old_tile: bool = False  # named like a tile of WorldClim 1.4
 
     @property
     def variable(self) -> Variable | None:
@@ -48,6 +50,8 @@ def parse_name(stem: str) -> FileName:
         return FileName("bio", found[1])
     if re.fullmatch(r"alt(_\d{2,3})?", name):
         return FileName("elev")
+    if found := _OLD_TILE.fullmatch(name):
+        return FileName(found[1], found[2], old_tile=True)
     found = _NUMBERED.search(name)
     return FileName(found[1], found[2] or "") if found else FileName()
 
@@ -70,7 +74,13 @@ def name_bands(file: str, stem: str, labels: Sequence[str | None], climate: bool
     """Return the variable in each band, given the bands' own descriptions."""
     if len(labels) == 1:
         by_label = _recognise(labels[0] or "") if climate else None
-        return [_recognise(stem) or by_label or _plain(stem)]
+        variable = _recognise(stem) or by_label or _plain(stem)
+        # `prec` without a month is the user's own total, and keeps the user's name.
+        return [
+            replace(variable, name=_plain(stem).name)
+            if variable.name in ("Tave", "PPT")
+            else variable
+        ]
     labelled = [_recognise(label or "") for label in labels]
     family = parse_name(stem).family
     if all(labelled) and len({v.name for v in labelled if v}) == len(labels):
@@ -99,4 +109,4 @@ def name_bands(file: str, stem: str, labels: Sequence[str | None], climate: bool
             expected=expected,
             family=family,
         )
-    return [variable for number in numbers if (variable := describe(f"{family}{number}"))]
+    return list(filter(None, (describe(f"{family}{number}") for number in numbers)))

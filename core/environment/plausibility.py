@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -47,29 +47,30 @@ class RangeCheck:
             return np.where(outside, np.nan, values)
         return values
 
-    def conclude(self) -> None:
-        v = self._variable
-        facts = {"file": v.source, "field": v.name, "value": self._example, "unit": v.unit}
-        if self._strays > _STRAYS * self._seen and v.group == "terrain":
+    def conclude(self, sample: Callable[[], Floats] | None = None) -> None:
+        """Judge what was cleaned. A `sample` of the whole file can show the fault to be local."""
+        if not self._strays:
+            return
+        v, wrong = self._variable, self._strays > _STRAYS * self._seen
+        if wrong and sample and len(values := sample()):
+            wrong = bool(np.mean((values < v.low) | (values > v.high)) > _STRAYS)
+        facts = {"file": v.source, "field": v.name, "low": v.low, "high": v.high, "unit": v.unit}
+        if wrong and v.group == "terrain":
             raise InputError(
                 "{file} has heights such as {value:g} m, which no land has. Declare its nodata "
                 "value, or give --dem-unit if it is in feet.",
-                **facts,
+                file=v.source,
+                value=self._example,
             )
-        if self._strays > _STRAYS * self._seen:
+        if wrong:
             raise InputError(
                 "{file}: {field} would be {value:g} {unit}, but on Earth it lies between {low:g} "
                 "and {high:g}. Check the file's unit (--temperature-scale), its nodata value and "
-                "the order of its bands.",
+                "the order of its bands; if it holds something else, rename it.",
                 **facts,
-                low=v.low,
-                high=v.high,
+                value=self._example,
             )
-        if self._strays:
-            warn(
-                "{file}: a few impossible values of {field}, such as {value:g}, are left out.",
-                **facts,
-            )
+        warn("{file}: values of {field} outside {low:g} to {high:g} {unit} are left out.", **facts)
 
 
 def contradictions(
@@ -84,22 +85,24 @@ def contradictions(
         wrong = values[less] > values[more] + _SLACK
         if not wrong.any():
             continue
-        row = wrong.argmax()
-        facts = {"less": less, "more": more, "one": values[less][row], "other": values[more][row]}
         in_one_stack = sources[less] == sources[more] and sources[less] in stacks
         if in_one_stack and wrong.sum() > np.isfinite(values[less] + values[more]).sum() / 2:
             raise InputError(
                 "{file}: {more} ({other:g}) comes out below {less} ({one:g}), which is impossible. "
                 "The bands are in the wrong order or wrongly labelled: use one file for each.",
                 file=sources[less],
-                **facts,
+                less=less,
+                more=more,
+                one=values[less][wrong][0],
+                other=values[more][wrong][0],
             )
         if not doubtful.any():
             warn(
-                "{file}: {more} ({other:g}) is below {less} ({one:g}), which is impossible. Check "
+                "{file}: in places {more} is below {less}, which is impossible. Check "
                 "that the variables are rightly named, and of one period and scale.",
                 file=sources[more],
-                **facts,
+                less=less,
+                more=more,
             )
         doubtful = doubtful | wrong
     return doubtful

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -30,9 +31,9 @@ _ESRI_GRID = "hdr.adf"
 _MOST_OPEN = 100  # macOS allows a process 256 files
 _CACHE_BYTES = 128_000_000
 # What writers use for "no data". A reading is never exactly one of these.
-_FILLERS = (-9999, -32768, -32767, -99999, -2147483648, -2147483647)
+_FILLERS = (-999, -9999, -32768, -32767, -99999, -2147483648, -2147483647)
 # These are fillers only where the variable cannot reach them.
-_OTHER_FILLERS = (-999, -99, -1000, 9999, 32767, 55537, 65535)
+_OTHER_FILLERS = (-99, -1000, 9999, 32767, 55537, 65535)
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,8 @@ class RasterFile:
 
     @property
     def stem(self) -> str:
-        return (
-            PurePosixPath(self.name).stem
-            if self.name.lower().endswith((*SUFFIXES, ".vrt"))
-            else self.name
-        )
+        is_folder = self.address.lower().endswith(".adf")
+        return self.name if is_folder else PurePosixPath(self.name).stem
 
     @property
     def zipped(self) -> bool:
@@ -107,6 +105,7 @@ class Datasets:
 
     def __init__(self) -> None:
         self._open: dict[RasterFile, rasterio.DatasetReader] = {}
+        self._lock = threading.RLock()  # GDAL lets one thread at a time use a file
 
     def close(self) -> None:
         while self._open:
@@ -115,12 +114,13 @@ class Datasets:
     @contextmanager
     def use(self, file: RasterFile) -> Iterator[rasterio.DatasetReader]:
         try:
-            if file not in self._open:
-                if len(self._open) >= _MOST_OPEN:
-                    self._open.pop(next(iter(self._open))).close()
-                with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-                    self._open[file] = rasterio.open(file.address)
-            yield self._open[file]
+            with self._lock:
+                if file not in self._open:
+                    if len(self._open) >= _MOST_OPEN:
+                        self._open.pop(next(iter(self._open))).close()
+                    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+                        self._open[file] = rasterio.open(file.address)
+                yield self._open[file]
         except RasterioError as error:
             raise InputError(
                 "{file} cannot be read: it is cut short, damaged or not a raster ({cause}). "
@@ -219,13 +219,18 @@ class Band:
         low, high = ((limit - offset) / scale for limit in (self.variable.low, self.variable.high))
         fillers = np.zeros(0)
         least, most = np.fmin.reduce(cells, axis=None), np.fmax.reduce(cells, axis=None)
-        if least < max(low, -9998) or most > min(high, 1e19):
+        if least < max(low, -998) or most > min(high, 1e19):
             values = [*_FILLERS, *(v for v in _OTHER_FILLERS if not low <= v <= high)]
             filled = np.isin(cells, values) | (np.abs(cells) > 1e19)
             fillers = cells[filled][:1]
             cells[filled] = np.nan
         # Dividing gives 15.3 for 153, which multiplying by 0.1 does not.
         return (cells if (scale, offset) == (1, 0) else cells / (1 / scale) + offset), fillers
+
+    @property
+    def stores_integers(self) -> bool:
+        with self.datasets.use(self.file) as dataset:
+            return np.dtype(dataset.dtypes[self.index - 1]).kind in "iu"
 
     @property
     def has_palette(self) -> bool:
@@ -261,6 +266,9 @@ class Layer:
         if corner is None:
             raise two_versions(self.bands[0], band)
         return corner
+
+    def sample(self) -> Floats:
+        return np.concatenate([band.sample() for band in self.bands])
 
     def _overlaps(self, start: Ints, end: Ints) -> tuple[Ints, Ints]:
         return np.maximum(self._starts, start), np.minimum(self._ends, end)

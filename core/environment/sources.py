@@ -82,11 +82,9 @@ def open_layers(
         with datasets.use(file) as dataset:
             variables = name_bands(file.name, file.stem, dataset.descriptions, kind == "climate")
             grid = grid_of(file, dataset, any(v.group == "climate" for v in variables))
-            whole = np.dtype(dataset.dtypes[0]).kind in "iu"
         for index, variable in enumerate(variables, 1):
             band = Band(datasets, file, index, grid, variable)
-            classes = kind == "classes" or variable.categorical
-            classes |= whole and variable.group == "other" and band.has_palette
+            classes = kind == "classes" or _holds_classes(band)
             group = "climate" if kind == "climate" and variable.group == "other" else variable.group
             band.variable = replace(variable, categorical=classes, group=group, source=file.name)
             bands.append(band)
@@ -101,6 +99,12 @@ def open_layers(
                 raise two_versions(first, other)
     _warn_of_mixed_periods(files)
     return [Layer(group) for group in tiles.values()]
+
+
+def _holds_classes(band: Band) -> bool:
+    """Say whether a name such as soil_type, or a colour table, shows whole numbers to be codes."""
+    hinted = band.variable.categorical or (band.variable.group == "other" and band.has_palette)
+    return hinted and (band.stores_integers or not (band.sample() % 1).any())
 
 
 def _natural(variable: Variable) -> tuple[bool, int, str]:
@@ -131,13 +135,13 @@ def _find_scales(bands: list[Band], choice: str) -> None:
     """
     unsure: dict[PurePosixPath, list[Band]] = defaultdict(list)
     for band in bands:
-        version = parse_name(band.file.stem).version
+        name = parse_name(band.file.stem)
         with band.datasets.use(band.file) as dataset:
             if (dataset.scales[band.index - 1], dataset.offsets[band.index - 1]) != (1, 0):
                 continue  # the file says so itself
-            whole = np.dtype(dataset.dtypes[0]).kind in "iu"
-            old_format = whole and dataset.driver in ("EHdr", "AIG") and not version
-        if choice == "tenths" or (choice == "auto" and (version == 1 or old_format)):
+            old_format = name.old_tile or dataset.driver in ("EHdr", "AIG")
+        version = name.version or int(old_format and band.stores_integers)
+        if choice == "tenths" or (choice == "auto" and version == 1):
             band.factor = 0.1
         elif choice == "auto" and not version:
             unsure[PurePosixPath(band.file.address).parent].append(band)
@@ -161,11 +165,9 @@ def _judge_by_values(bands: list[Band]) -> None:
             outside = (sample * 10 < variable.low) | (sample * 10 > variable.high)
             too_large |= outside.sum() > 0.02 * len(sample)
     for band in whole:
-        with band.datasets.use(band.file) as dataset:
-            integers = np.dtype(dataset.dtypes[0]).kind in "iu"
         if too_large:
             band.factor = 0.1
-        elif integers:
+        elif band.stores_integers:
             warn(
                 "{file} holds whole numbers, which are taken as degrees. If they are tenths of a "
                 "degree, give --temperature-scale tenths.",

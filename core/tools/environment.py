@@ -35,7 +35,8 @@ class EnvironmentSources(DemSource):
         "sources",
         "Climate",
         "WorldClim or ClimateAP rasters as downloaded (folders, zips, tiles or single files), or "
-        "tables written by ClimateAP or ClimateNA. Give one period at a time.",
+        "tables written by ClimateAP or ClimateNA. Give one period at a time. Commercial use of "
+        "WorldClim needs its authors' permission.",
     )
     rasters: tuple[Path, ...] = option(
         "sources",

@@ -111,6 +111,20 @@ def test_the_scale_comes_from_the_file_and_not_from_the_stands(tmp_path):
     assert join(tmp_path, climate=path).bio1[0] == 2.5
 
 
+def test_a_cold_tile_of_worldclim_1_is_known_by_its_name(tmp_path):
+    assert join(tmp_path, climate=even(tmp_path / "bio1_19.tif", 25, dtype="int16")).bio1[0] == 2.5
+
+
+def test_a_stray_cell_does_not_stop_the_run(tmp_path):
+    cells = np.full((20, 20), 1600)
+    cells[0, 0] = -7
+    stands = [box(100, 200), box(900, 1100)]
+    joined = join(tmp_path, stands, climate=raster(tmp_path / "bio12.tif", cells))
+    np.testing.assert_allclose(joined.bio12, [np.nan, 1600])
+    assert joined.status.tolist() == ["no_climate", "part_climate"]
+    assert "left out" in joined.attrs["warnings"][0]
+
+
 def test_whole_numbers_that_could_be_either_are_pointed_out(tmp_path):
     path = even(tmp_path / "bio1.tif", 25, dtype="int16")
     assert "--temperature-scale" in join(tmp_path, climate=path).attrs["warnings"][0]
@@ -277,15 +291,7 @@ def test_derived_variables_against_climatena_s_own():
     for name in ("MAT", "MWMT", "MCMT", "TD", "MAP", "MSP", "AHM", "SHM", "Eref", "CMD"):
         assert found[name] == pytest.approx(table[name], rel=0.025, abs=0.1), name
     # The errors that the manual states.
-    slack = {
-        "DD_0": 80,
-        "DD5": 40,
-        "DD_18": 40,
-        "DD18": 40,
-        "NFFD": 15,
-        "PAS": 30,
-        "EMT": 3,
-        "EXT": 2,
-    }
+    slack = dict.fromkeys(["DD_0", "DD5", "DD_18", "DD18"], 60)
+    slack |= {"NFFD": 5, "PAS": 20, "EMT": 3, "EXT": 3}
     for name, most in slack.items():
         assert found[f"{name}_approx"] == pytest.approx(table[name], abs=most), name

@@ -231,6 +231,8 @@ def test_classes_take_the_code_that_covers_most(tmp_path):
 def test_a_soil_map_is_not_averaged(tmp_path):
     path = raster(tmp_path / "soil_type.tif", [[7, 3, 1]] * 2, dtype="uint8")
     assert join(tmp_path, [box(700, 1200)], rasters=path).soil_type[0] == 7
+    amounts = raster(tmp_path / "soil.tif", [[7.5, 2.5, 1]] * 2)
+    assert join(tmp_path, [box(700, 1200)], rasters=amounts).soil[0] == pytest.approx(5.5)
 
 
 def test_amounts_given_as_classes_are_refused(tmp_path):
