@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import TypeVar
 
 import numpy as np
 import pyproj
@@ -11,6 +13,8 @@ import shapely
 from .arrays import Floats, Shapes
 from .errors import InputError
 from .files.table import Table
+
+T = TypeVar("T")
 
 WGS84 = "EPSG:4326"
 # Results must not depend on whether a datum grid can be downloaded today.
@@ -122,12 +126,26 @@ def _gauss_krueger(crs: pyproj.CRS | None) -> tuple[float, float] | None:
     return (meridian, easting) if true_scale and easting % 1e6 == 500_000 else None
 
 
+def per_geometry(compute: Callable[[Table], T]) -> Callable[[Table], T]:
+    """Keep a costly result with the shapes, which the copies of a table share."""
+
+    @wraps(compute)
+    def remembered(table: Table) -> T:
+        kept = vars(table.geometry) if table.geometry else {}
+        if compute.__name__ not in kept:
+            kept[compute.__name__] = compute(table)
+        return kept[compute.__name__]
+
+    return remembered
+
+
 def centres(table: Table, target: pyproj.CRS | str) -> Floats:
     """Return the middle of each feature's bounds in `target`, as (n, 2); NaN without a shape."""
     bounds = shapely.bounds(shapes_of(table))
     return reproject((bounds[:, :2] + bounds[:, 2:]) / 2, crs_of(table), target, table.name)
 
 
+@per_geometry
 def metric_crs(table: Table) -> pyproj.CRS:
     """Return the table's CRS if its metres are true within 1 %, else a local equal-area one."""
     crs, lonlat = crs_of(table), centres(table, WGS84)
@@ -145,6 +163,7 @@ def metric_crs(table: Table) -> pyproj.CRS:
     )
 
 
+@per_geometry
 def metric_shapes(table: Table) -> Shapes:
     """Return the shapes in the table's `metric_crs`."""
     source, target = crs_of(table), metric_crs(table)
@@ -153,9 +172,14 @@ def metric_shapes(table: Table) -> Shapes:
     return shapely.transform(shapes_of(table), lambda xy: reproject(xy, source, target, table.name))
 
 
+@per_geometry
+def _shape_hectares(table: Table) -> Floats:
+    return np.nan_to_num(shapely.area(metric_shapes(table))) / 10_000
+
+
 def hectares(table: Table) -> Floats:
     """Return each row's area: from its shape, else from an area field, else NaN."""
     if table.geometry is not None and table.geometry.crs:
-        return np.nan_to_num(shapely.area(metric_shapes(table))) / 10_000
+        return _shape_hectares(table)
     field = table.find(["area_ha", "hectares"])
     return table.numbers(field) if field else np.full(len(table), np.nan)

@@ -81,7 +81,7 @@ def in_parallel(job: Callable[[T], R], items: Sequence[T]) -> list[R]:
             pool.shutdown(cancel_futures=True)
 
 
-def in_chunks(job: Callable[[slice], np.ndarray], count: int, size: int = 20_000) -> np.ndarray:
+def in_chunks(job: Callable[[slice], np.ndarray], count: int, size: int = 8192) -> np.ndarray:
     """Join the results of `job` on runs of rows. It bounds memory and uses every core."""
     chunks = [slice(start, start + size) for start in range(0, max(count, 1), size)]
     return job(chunks[0]) if len(chunks) == 1 else np.concatenate(in_parallel(job, chunks))

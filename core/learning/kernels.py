@@ -18,6 +18,7 @@ from .task import Settings, Task
 
 Kernel = Literal["linear", "rbf", "polynomial"]
 _LANDMARKS = 200
+_ROWS_IN_CACHE = 256
 _WILD = 6.0  # standard deviations
 
 
@@ -36,8 +37,10 @@ class SupportVectorMachine(Record, frozen=True):
 
     def predict(self, x: Floats) -> Floats:
         points = one_hot(x, self.widths).clip(*self.bounds)
-        similarity = _kernel(self.kernel, self.gamma, points, self.landmarks)
-        return similarity @ self.coefficients + self.intercept
+        return (
+            _through(self.kernel, self.gamma, points, self.landmarks, self.coefficients)
+            + self.intercept
+        )
 
 
 def candidates(task: Task) -> list[Settings]:
@@ -64,7 +67,7 @@ def fit(task: Task, settings: Settings, seed: int, check: Task | None) -> Suppor
     solid = values > 1e-9 * values[-1]
     whiten = vectors[:, solid] / np.sqrt(values[solid])
     features = np.ones((len(points), solid.sum() + 1))
-    features[:, 1:] = _kernel(kernel, gamma, points, landmarks) @ whiten
+    features[:, 1:] = _through(kernel, gamma, points, landmarks, whiten)
 
     weight = task.weight / task.weight.mean()
     targets = task.y if task.kind == "value" else np.where(task.y > 0, 1.0, -1.0)
@@ -98,6 +101,17 @@ def _solve(features: Floats, targets: Floats, c: float, *, hinge: bool) -> np.nd
                 gram - idle.T @ idle, moments[:, output] - idle.T @ target[beyond]
             )
     return solution
+
+
+def _through(
+    kernel: Kernel, gamma: float, points: Floats, landmarks: Floats, onto: Floats
+) -> Floats:
+    """Return the kernel matrix times `onto`, in pieces that stay in the processor's cache."""
+    product = np.empty((len(points), onto.shape[1]))
+    for start in range(0, len(points), _ROWS_IN_CACHE):
+        rows = slice(start, start + _ROWS_IN_CACHE)
+        product[rows] = _kernel(kernel, gamma, points[rows], landmarks) @ onto
+    return product
 
 
 def _kernel(kernel: Kernel, gamma: float, a: Floats, b: Floats) -> Floats:

@@ -135,10 +135,12 @@ def widths(predictors: Sequence[Predictor]) -> tuple[int, ...]:
 
 def one_hot(x: Floats, widths: Sequence[int]) -> Floats:
     """Spread each category over a column for each level, for methods that measure distance."""
-    return np.hstack(
-        [x[:, [j]] == np.arange(width) if width else x[:, [j]] for j, width in enumerate(widths)],
-        dtype=float,
-    )
+    spans = np.maximum(widths, 1).astype(np.int64)
+    spread = np.repeat(x, spans, axis=1)
+    for end, width in zip(np.cumsum(spans), widths, strict=True):
+        if width:
+            spread[:, end - width : end] = spread[:, end - width : end] == np.arange(width)
+    return spread
 
 
 def check_scale(predictors: Sequence[Predictor], columns: Columns, table: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -67,9 +68,7 @@ def named_predictors(trees: TreeTable, names: Sequence[str], categories: Sequenc
         meaning = meanings[field] = field if standard else trees.meaning_of(field)
         categorical = not standard and is_category(table, field, categories)
         column = columns[field] = trees.column(meaning, categorical=categorical)
-        known = np.isfinite(trees.outcome)
-        dead, (values, coded) = trees.outcome[known] == 1, _values(column[known])
-        refuse_leak(table.name, field, dead, values, categorical=coded)
+        refuse_leak(table.name, field, **_evidence(trees, column))
     return Choice(columns, meanings, named=True)
 
 
@@ -91,15 +90,14 @@ def default_predictors(
     columns, sparse, leaking = {}, [], []
     for meaning in filter(allowed, filter(trees.has, [*_DEFAULTS, *site])):
         column = trees.column(meaning, categorical=meaning in table and is_category(table, meaning))
-        values, coded = _values(column[known])
         if is_empty(column[known]).mean() > MOST_EMPTY:
             sparse.append(meaning)
-        elif leak(dead, values, categorical=coded):
+        elif leak(**_evidence(trees, column)):
             leaking.append(meaning)
         else:
             columns[meaning] = column
     if DBH in leaking:
-        refuse_leak(table.name, trees.required("tree_dbh"), dead, trees.numbers(DBH)[known])
+        refuse_leak(table.name, trees.required("tree_dbh"), **_evidence(trees, trees.numbers(DBH)))
     if sparse:
         note(
             "Not used, since over a tenth of the trees lack them: {fields}.", fields=listing(sparse)
@@ -122,8 +120,15 @@ def inputs_of(meaning: str) -> tuple[str, ...]:
     return DERIVED[meaning][0] if meaning in DERIVED else (meaning,)
 
 
-def _values(column: Column) -> tuple[np.ndarray, bool]:
-    return (column.codes, True) if isinstance(column, Categories) else (column, False)
+def _evidence(trees: TreeTable, column: Column) -> dict[str, Any]:
+    """Return what the leak check needs of the trees whose outcome is known."""
+    known = np.isfinite(trees.outcome)
+    return {
+        "dead": trees.outcome[known] == 1,
+        "values": (column.codes if isinstance(column, Categories) else column)[known],
+        "categorical": isinstance(column, Categories),
+        "plot": trees.plot[known],
+    }
 
 
 def stands_can_supply(meaning: str) -> bool:

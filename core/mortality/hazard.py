@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Floats
 from ..files.models import Record
 from ..learning.folds import in_chunks
-from ..learning.predictors import Columns, Predictor
+from ..learning.predictors import Columns, Predictor, one_hot, widths
 from ..learning.tuning import Fitted
 from ..regression.model import Regression
 from ..regression.sample import Sample
@@ -21,11 +21,10 @@ def design(predictors: Sequence[Predictor], x: Floats) -> Floats:
     """Return coded predictors as a regression takes them: on the input's scale, with a dummy for
     every category but the commonest.
     """
-    columns = [
-        x[:, [j]] == np.arange(1, p.width) if p.width else x[:, [j]] * p.spread + p.mean
-        for j, p in enumerate(predictors)
-    ]
-    return np.hstack([x[:, :0], *columns])
+    kinds = widths(predictors)
+    spread = one_hot(x * [p.spread for p in predictors] + [p.mean for p in predictors], kinds)
+    first = np.cumsum(np.maximum(kinds, 1)) - np.maximum(kinds, 1)
+    return np.delete(spread, [at for at, width in zip(first, kinds, strict=True) if width], axis=1)
 
 
 def as_sample(predictors: Sequence[Predictor], x: Floats, trees: TreeRecords) -> Sample:

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..files.table import Table
 from ..language import tr
-from ..learning.inputs import field_for, read_column, refuse_lacking
+from ..learning.inputs import field_for, is_category, read_column, refuse_lacking
 from ..learning.predictors import Column, Columns, is_complete, take
 from ..stands.composition import Composition, find_composition
 from ..stands.site_fields import read_site_fields
@@ -62,21 +62,22 @@ class StandFacts:
             return meaning in _NEED_NO_STOCKING or bool(self.stocked.any())
         return meaning in (DBH, HEIGHT) or (meaning == SPECIES and self.composition is not None)
 
-    def column(self, meaning: str, *, categorical: bool = False) -> Column | None:
+    def column(self, meaning: str, *, categorical: bool | None = None) -> Column | None:
         """Return a predictor that all of a stand's trees share, if the stands have it."""
         if meaning == "stand_age":
             return self.size.age if np.isfinite(self.size.age).any() else None
         if meaning in (DBH, HEIGHT, SPECIES, *COMPETITION):
             return None
         if field := field_for(self.stands, meaning):
-            return read_column(self.stands, field, categorical=categorical)
+            coded = is_category(self.stands, field) if categorical is None else categorical
+            return read_column(self.stands, field, categorical=coded)
         if meaning == "elevation":
             fact = read_site_fields(self.stands, self.options).get("elevation")
             return self.column("dem_elev") if fact is None else fact.values.astype(float)
         return None
 
     def supplies(self, meaning: str) -> bool:
-        return self.can_recover(meaning) or self.column(meaning, categorical=True) is not None
+        return self.can_recover(meaning) or self.column(meaning) is not None
 
     def shared_columns(self, model: MortalityModel, listed: TreeTable | None) -> dict[str, Column]:
         """Return the model's stand-level predictors. One that nothing supplies is an error."""

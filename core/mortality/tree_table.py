@@ -134,11 +134,15 @@ class TreeTable:
         return self.table.codes(field)[0] if field else None
 
     @cached_property
+    def plot(self) -> Ints:
+        return self.table.codes(self.required("plot"))[0]
+
+    @cached_property
     def visit(self) -> Ints:
         """Number the plot visits within which trees compete."""
         if (visit := self.groups("visit")) is not None:
             return visit
-        visit = self.table.codes(self.required("plot"))[0]
+        visit = self.plot
         for field in filter(None, [self.field("block"), self.table.find(["year1", "year"])]):
             visit = _nested(visit, self.table.codes(field)[0])
         return visit
@@ -181,9 +185,7 @@ class TreeTable:
 
     def records(self, columns: Mapping[str, Column]) -> tuple[TreeRecords, Bools]:
         """Return every row as a record, and mark those whose outcome, plot or interval is known."""
-        self.required("plot")
-        plot, block = self.groups("plot"), self.groups("block")
-        assert plot is not None
+        plot, block = self.plot, self.groups("block")
         weight = self.stems if self.field("weight") else None
         known = _all_known([self.outcome, self.interval, weight]) & (plot >= 0)
         nested = plot if block is None else _nested(plot, block)

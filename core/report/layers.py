@@ -6,22 +6,20 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import shapely
 
-from ..arrays import Bools, Floats, Shapes
+from ..arrays import Bools
 from ..files.table import Table
 from ..glossary import status_meanings
 from ..language import tr
 from ..legends import NO_VALUE_COLOUR, Legend
-from ..places import hectares, metric_shapes
+from ..places import hectares
 from .blocks import Grid, Picture
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
-def _classes(table: Table, legend: Legend) -> list[tuple[str, str, Bools]]:
+def legend_classes(table: Table, legend: Legend) -> list[tuple[str, str, Bools]]:
     """Return the label, colour and rows of each class. Every row is in exactly one."""
     values = table.texts(legend.field)
     classes = [(s.label, s.colour, values == str(s.value)) for s in legend.swatches]
@@ -35,7 +33,7 @@ def class_totals(table: Table, legend: Legend) -> list[dict[str, Any]]:
     known = not np.isnan(area).all()
     return [
         {"class": label, "stands": rows.sum(), "hectares": np.nansum(area[rows]) if known else None}
-        for label, _, rows in _classes(table, legend)
+        for label, _, rows in legend_classes(table, legend)
     ]
 
 
@@ -69,58 +67,6 @@ class _Map:
     legend: Legend
 
     def __call__(self, figure: Figure) -> None:
-        _draw(figure, self.table, self.legend)
+        from .drawing import draw_map
 
-
-def _draw(figure: Figure, table: Table, legend: Legend) -> None:
-    from matplotlib.patches import Patch
-
-    shapes, axes = metric_shapes(table), figure.add_subplot()
-    bounds = shapely.bounds(shapes)
-    west, south = np.nanmin(bounds[:, :2], axis=0)
-    east, north = np.nanmax(bounds[:, 2:], axis=0)
-    span = max(east - west, north - south, 100.0)
-    classes = _classes(table, legend)
-    # Stands too small to see at this scale are drawn as dots, in their own order.
-    specks = (bounds[:, 2:] - bounds[:, :2]).sum(axis=1) < span / 500
-    colours = np.empty(len(table), dtype=object)
-    for _, colour, rows in classes:
-        colours[rows] = colour
-        _fill(axes, shapes[rows & ~specks], colour)
-    if specks.any():
-        x, y = ((bounds[specks, :2] + bounds[specks, 2:]) / 2).T
-        size = np.clip(40_000 / len(table), 0.3, 25)
-        axes.scatter(x, y, size, list(colours[specks]), linewidths=0, rasterized=True)
-    margin = span * 0.02
-    axes.set(xlim=(west - margin, east + margin), ylim=(south - 4 * margin, north + margin))
-    axes.set_aspect("equal")
-    axes.set_axis_off()
-    _scale_bar(axes, west, south - 3 * margin, span)
-    handles = [Patch(facecolor=colour, edgecolor="#555", lw=0.4) for _, colour, _ in classes]
-    labels = [label for label, _, _ in classes]
-    place: dict[str, Any] = {"loc": "outside right upper"}
-    if max(map(len, labels)) > 32:
-        place = {"loc": "outside lower center", "ncols": 2, "fontsize": 7.5}
-    figure.legend(handles, labels, title=legend.title, alignment="left", **place)
-
-
-def _fill(axes: Axes, shapes: Shapes, colour: str) -> None:
-    """Draw all of a class as one path, which is many times faster than a patch for each stand."""
-    from matplotlib.patches import PathPatch
-    from matplotlib.path import Path
-
-    rings = shapely.get_rings(shapely.orient_polygons(shapely.get_parts(shapes)))
-    vertices: Floats
-    vertices, ring = shapely.get_coordinates(rings, return_index=True)
-    if len(vertices):
-        steps = np.where(np.diff(ring, prepend=-1) > 0, Path.MOVETO, Path.LINETO)
-        patch = PathPatch(Path(vertices, steps), color=colour, linewidth=0.15, rasterized=True)
-        axes.add_artist(patch).set_in_layout(False)
-
-
-def _scale_bar(axes: Axes, x: float, y: float, span: float) -> None:
-    power = 10 ** np.floor(np.log10(span / 4))
-    length = max(step * power for step in (1, 2, 5) if step * power <= span / 4)
-    axes.plot([x, x + length], [y, y], color="black", linewidth=2.5, solid_capstyle="butt")
-    label = f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
-    axes.annotate(label, (x + length, y), (5, 0), textcoords="offset points", va="center")
+        draw_map(figure, self.table, self.legend.title, legend_classes(self.table, self.legend))
