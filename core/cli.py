@@ -11,6 +11,7 @@ from .errors import InputError
 from .feedback import Event
 from .tools import TOOLS
 from .tools.declaration import Parameter
+from .tools.maps import MakeMaps, needs_qgis
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -25,6 +26,9 @@ def build_parser() -> argparse.ArgumentParser:
         advanced = command.add_argument_group("advanced options")
         for parameter in tool.parameters().values():
             _add(advanced if parameter.advanced else command, parameter)
+        if tool is MakeMaps:  # whatever was typed, asking for more options would mislead
+            command.epilog = str(needs_qgis())
+            command.error = lambda _, parser=command: parser.exit(1, f"{parser.epilog}\n")  # type: ignore
     return parser
 
 

@@ -7,11 +7,12 @@ from qgis.PyQt.QtGui import QIcon
 
 from ..core.files.staging import TABLE_DRIVERS
 from ..core.glossary import version
-from ..core.tools import TOOLS
+from ..core.tools import TOOLS, MakeMaps
 from ..plugin.speech import follow_qgis
 from ..plugin.tools import InstallDependencies
 from .algorithm import ICONS, ToolAlgorithm
 from .install import InstallAlgorithm
+from .maps import MapsAlgorithm
 
 
 class Provider(QgsProcessingProvider):
@@ -33,7 +34,7 @@ class Provider(QgsProcessingProvider):
     def loadAlgorithms(self) -> None:
         follow_qgis()
         for tool in TOOLS.values():
-            self.addAlgorithm(ToolAlgorithm(tool))
+            self.addAlgorithm((MapsAlgorithm if tool is MakeMaps else ToolAlgorithm)(tool))
         self.addAlgorithm(InstallAlgorithm(InstallDependencies))
 
     def supportsNonFileBasedOutput(self) -> bool:

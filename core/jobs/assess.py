@@ -14,6 +14,7 @@ from ..files.reading import read_table
 from ..files.staging import Outputs
 from ..files.table import Table
 from ..files.writing import drop_own_layer, write_table
+from ..maps.facts import gather_facts, store_facts
 from ..mortality import fit_report
 from ..mortality.model import MortalityModel, choose_predictors, fit_mortality
 from ..mortality.risk_report import risk_legends
@@ -88,6 +89,14 @@ def run(tool: Assess, outputs: Outputs) -> Findings:
             drop_own_layer(tool.output / RISK_LAYER, outputs)
         else:
             write_table(risk, tool.output / RISK_LAYER, outputs, risk_legends(tool))
+        site, mortality = job.model(SiteModel), job.model(MortalityModel)
+        facts = gather_facts(
+            tool,
+            stands,
+            site.balanced_accuracy if site else None,
+            mortality.auc if mortality else None,
+        )
+        store_facts(facts, outputs.draft(tool.output / SITE_LAYER))
         for kind, file in MODEL_FILES.items():
             if kind in job.models:
                 save_model(job.models[kind], outputs.draft(tool.output / file))

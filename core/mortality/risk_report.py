@@ -32,23 +32,29 @@ def risk_legend(limits: Sequence[float], field: str = "risk_class", title: str =
         ),
         tr("{number}: {low} % or more", number=len(limits) + 1, low=per_cent[-1]),
     ]
-    colours = [_RAMP[round(place)] for place in np.linspace(0, len(_RAMP) - 1, len(labels))]
+    # Rounding away from the middle keeps neighbouring classes apart in grey.
+    places = np.linspace(0, len(_RAMP) - 1, len(labels))
+    colours = [_RAMP[int(place) if place < 3 else int(np.ceil(place))] for place in places]
     swatches = tuple(map(Swatch, range(1, len(labels) + 1), labels, colours))
     return Legend(field, title or tr("Stems dying each year"), swatches, tr("Not assessed"))
+
+
+def risk_change_legend() -> Legend:
+    changes = (
+        Swatch(-1, tr("Lower class"), "#4393c3"),
+        Swatch(0, tr("Same class"), "#f7f4ea"),
+        Swatch(1, tr("Higher class"), "#9c1127"),
+    )
+    return Legend("risk_change", tr("Risk in the future climate"), changes, tr("Not assessed"))
 
 
 def risk_legends(options: RiskOptions) -> list[Legend]:
     legends = [risk_legend(options.risk_limits)]
     if options.future_climate:
         title = tr("Stems dying each year, future climate")
-        changes = (
-            Swatch(-1, tr("Lower class"), "#4393c3"),
-            Swatch(0, tr("Same class"), "#f7f4ea"),
-            Swatch(1, tr("Higher class"), "#9c1127"),
-        )
         legends += [
             risk_legend(options.risk_limits, "future_risk_class", title),
-            Legend("risk_change", tr("Risk in the future climate"), changes, tr("Not assessed")),
+            risk_change_legend(),
         ]
     return legends
 

@@ -11,9 +11,10 @@ from ..legends import Legend, Swatch
 NUMERALS = ("I", "II", "III")
 # From viridis: dark to light, so the order survives colour blindness and a grey print.
 GRADE_COLOURS = ("#2d5f8b", "#35b779", "#f6e05e")
-# Okabe and Ito's colours for the commonest types, then others that differ in hue or lightness.
+# Mostly Okabe and Ito's colours for the commonest types, the first five of which differ in grey
+# too; then others that differ in hue or lightness.
 _TYPE_COLOURS = (
-    *("#009e73", "#e69f00", "#0072b2", "#cc79a7", "#f0e442", "#56b4e9", "#d55e00", "#332288"),
+    *("#009e73", "#f0e442", "#332288", "#e69f00", "#0072b2", "#cc79a7", "#56b4e9", "#d55e00"),
     *("#999933", "#882255", "#99ddcc", "#114422", "#ffccaa", "#aa4499", "#663311", "#bbcc55"),
     *("#aaaaff", "#ee3355", "#336666", "#ffaadd", "#aa8866", "#7755cc", "#55cc44", "#222222"),
 )
@@ -26,6 +27,17 @@ def grade_legend(field: str = "site_grade", title: str = "") -> Legend:
     return Legend(
         field, title or tr("Site grade, within the forest type"), tuple(swatches), tr("Not graded")
     )
+
+
+def grade_change_legend() -> Legend:
+    changes = (
+        Swatch(-2, tr("Two grades better"), "#2166ac"),
+        Swatch(-1, tr("One grade better"), "#92c5de"),
+        Swatch(0, tr("Same grade"), "#f7f4ea"),
+        Swatch(1, tr("One grade worse"), "#ef8a62"),
+        Swatch(2, tr("Two grades worse"), "#8c0d25"),
+    )
+    return Legend("grade_change", tr("Change in the future climate"), changes, tr("Not graded"))
 
 
 def type_legend(table: Table) -> Legend:

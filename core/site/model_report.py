@@ -11,10 +11,10 @@ from ..learning.explain import importance, shap_picture
 from ..learning.screening import dropped_grid
 from ..learning.tuning import learner_title
 from ..learning.verdict import site_verdict
-from ..legends import Legend, Swatch
+from ..legends import Legend
 from ..report.blocks import Block, Findings, Grid, Section
 from ..report.layers import class_grid, class_totals, layer_map, status_grid
-from .legends import NUMERALS, grade_legend
+from .legends import NUMERALS, grade_change_legend, grade_legend
 from .model import GRADES, SiteFit, SiteModel
 
 _MEASURES = {"precision": scores.precision, "recall": scores.recall, "f1": scores.f1}
@@ -157,16 +157,9 @@ def _drivers(fit: SiteFit) -> Section:
 def predicted_legends(stands: Table) -> list[Legend]:
     legends = [grade_legend("pred_grade", tr("Predicted grade, within the forest type"))]
     if "grade_change" in stands:
-        changes = (
-            Swatch(-2, tr("Two grades better"), "#2166ac"),
-            Swatch(-1, tr("One grade better"), "#92c5de"),
-            Swatch(0, tr("Same grade"), "#f7f4ea"),
-            Swatch(1, tr("One grade worse"), "#ef8a62"),
-            Swatch(2, tr("Two grades worse"), "#8c0d25"),
-        )
         legends += [
             grade_legend("future_grade", tr("Grade in the future climate")),
-            Legend("grade_change", tr("Change in the future climate"), changes, tr("Not graded")),
+            grade_change_legend(),
         ]
     return legends
 

@@ -7,6 +7,7 @@ from .declaration import Tool
 from .demo import DemoData
 from .environment import ClimateapRequest, JoinEnvironment
 from .forest_types import ForestTypes
+from .maps import MakeMaps
 from .mortality import FitMortality, PredictMortality, StandRisk
 from .site_form import SiteForm
 from .site_model import FitSiteQuality, PredictSiteQuality
@@ -26,6 +27,7 @@ _IN_ORDER: tuple[type[Tool], ...] = (
     FitMortality,
     PredictMortality,
     StandRisk,
+    MakeMaps,
     DemoData,
 )
 TOOLS = {tool.name: tool for tool in _IN_ORDER}
@@ -40,6 +42,7 @@ __all__ = [
     "FitSiteQuality",
     "ForestTypes",
     "JoinEnvironment",
+    "MakeMaps",
     "PredictMortality",
     "PredictSiteQuality",
     "PrepareTrees",

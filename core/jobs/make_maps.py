@@ -1,0 +1,82 @@
+"""The worker's half of make-maps: the data and text of the pages, and the tables. QGIS draws."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import shapely
+from msgspec import structs
+
+from ..feedback import stage, warn
+from ..files.staging import Outputs
+from ..files.table import Table
+from ..files.writing import write_table
+from ..maps import pages
+from ..maps.layers import MapLayers
+from ..maps.plan import PACKAGE, PLAN, RELIEF, Plan
+from ..maps.results import Results, read_results
+from ..maps.themes import mapped_themes, sheets
+from ..maps.units import find_units, survey
+from ..maps.visits import rank_visits, stand_names
+from ..maps.workbook import write_workbook
+from ..report.blocks import Findings
+from ..tools.maps import VISITS, WORKBOOK, MakeMaps
+
+
+def run(tool: MakeMaps, outputs: Outputs) -> Findings:
+    folder = tool.output
+    with stage(0.0, 0.2, "Reading the results"):
+        results = _with_relief(read_results(tool.results), tool)
+        units, themes = find_units(results, tool), mapped_themes(results)
+        names = stand_names(results)
+    with stage(0.2, 0.5, "Outlining the units"):
+        ground = survey(results.shapes, units)
+    with stage(0.5, 0.75, "Adding up the hectares"):
+        visits = rank_visits(results, themes, units, names)
+        figures = pages.page_figures(results, themes, units)
+        matrix = pages.priority_matrix(themes, figures)
+        lettered = pages.first_visits(visits, units, figures)
+        placed, each = ~shapely.is_missing(ground.outlines), len(sheets(themes))
+        first_pages = np.where(placed, (2 + each * (np.cumsum(placed) - 1)).astype(str), "–")
+        plan = Plan(
+            [mapped.theme for mapped in themes.values()],
+            sheets(themes),
+            matrix,
+            {name: texts[-1] for name, texts in figures.texts.items()},
+            pages.findings(results, themes, figures),
+            pages.unit_table(themes, figures, first_pages.tolist()),
+            pages.trust(results),
+            pages.sources(results, dots=bool(ground.dotted.any())),
+            tool.area_name or "",
+            stand_width_m=100 * float(np.sqrt(np.median(results.hectares))),
+            dot_spacing_m=ground.dot_spacing_m,
+            mostly_dots=bool(ground.dotted.mean() > 0.5),
+        )
+        plan.write(outputs.draft(folder / PLAN))
+        notes = [*plan.findings, *(text for text, _ in plan.trust), *plan.sources]
+        write_workbook(outputs.draft(folder / WORKBOOK), results, themes, units, visits, notes)
+        write_table(Table(visits.columns, VISITS), folder / VISITS, outputs, status=False)
+    with stage(0.75, 1.0, "Writing the layers"):
+        layers = MapLayers(folder / PACKAGE, outputs, results, units)
+        layers.write_stands(themes, names, visits, ground)
+        layers.write_units(figures, ground)
+        layers.write_first_visits(visits, lettered)
+        if results.facts.relief:
+            outputs.draft(folder / RELIEF).write_bytes(results.facts.relief)
+    for text, reliable in plan.trust:
+        if not reliable:
+            warn("{verdict}", verdict=text)
+    return Findings({"stands": len(names), "units": len(units.names), "visits": len(visits.rows)})
+
+
+def _with_relief(results: Results, tool: MakeMaps) -> Results:
+    if tool.dem is None:
+        return results
+    from ..maps.relief import shaded_relief
+
+    if not (relief := shaded_relief(results.site, tool.dem, tool.dem_unit)):
+        warn("{file} does not cover the stands, so it is not used.", file=tool.dem.name)
+        return results
+    sources = {**results.facts.sources, "dem": [tool.dem.name]}
+    return replace(results, facts=structs.replace(results.facts, relief=relief, sources=sources))

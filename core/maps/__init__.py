@@ -1,0 +1,1 @@
+"""What the printed maps show: classes, units, totals, the workbook and the stands to visit."""

@@ -1,0 +1,75 @@
+"""What a printed map says besides the stands. It is kept in results.gpkg, to travel with it.
+
+The table is not registered as a layer, so no GIS lists it.
+"""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+
+from ..files.staging import split_layer
+from ..files.table import Table
+from ..learning.scores import Score
+from ..tools.assess import Assess
+
+
+class Facts(msgspec.Struct, frozen=True):
+    """Figures, not sentences, so that the maps may be in another language than the assessment."""
+
+    sources: dict[str, list[str]] = {}  # file names, by the option that gave them
+    synthetic: bool = False
+    key: tuple[str, ...] = ()
+    risk_limits: tuple[float, ...] = ()
+    site_score: Score | None = None
+    mortality_score: Score | None = None
+    relief: bytes = b""  # a GeoTIFF
+
+
+def gather_facts(
+    tool: Assess, stands: Table, site_score: Score | None, mortality_score: Score | None
+) -> Facts:
+    sources = {}
+    for name in ("stands", "trees", "climate", "future_climate", "dem", "saved_models"):
+        if given := getattr(tool, name):
+            paths = given if isinstance(given, tuple) else [given]
+            sources[name] = [_source_name(split_layer(path)[0].resolve()) for path in paths]
+    of_demo = ((tool.stands, "stands.gpkg"), (tool.trees, "trees.csv"), (tool.dem, "dem.tif"))
+    synthetic = any(
+        path and path.name.startswith(name) and (path.parent / "SYNTHETIC.txt").exists()
+        for path, name in of_demo
+    )
+    relief = b""
+    if tool.dem and stands.geometry and stands.geometry.crs:
+        from .relief import shaded_relief
+
+        relief = shaded_relief(stands, tool.dem, tool.dem_unit)
+    return Facts(
+        sources, synthetic, tool.key, tool.risk_limits, site_score, mortality_score, relief
+    )
+
+
+def _source_name(path: Path) -> str:
+    """Name a folder with the start that its rasters' names share, which tells their product."""
+    start = os.path.commonprefix([file.name for file in path.glob("*.tif")])  # noqa: RUF071
+    return f"{path.name}/{start}…" if len(start) > 3 else path.name
+
+
+def store_facts(facts: Facts, package: Path) -> None:
+    with closing(sqlite3.connect(package)) as database, database:
+        database.execute("CREATE TABLE IF NOT EXISTS silvasite_facts (facts BLOB)")
+        database.execute("DELETE FROM silvasite_facts")
+        database.execute("INSERT INTO silvasite_facts VALUES (?)", [msgspec.msgpack.encode(facts)])
+
+
+def stored_facts(database: sqlite3.Connection) -> Facts:
+    """Return the facts, or none at all for layers that were saved into another file."""
+    try:
+        (packed,) = database.execute("SELECT facts FROM silvasite_facts").fetchone()
+        return msgspec.msgpack.decode(packed, type=Facts)
+    except (sqlite3.Error, msgspec.MsgspecError, TypeError):
+        return Facts()

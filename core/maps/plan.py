@@ -1,0 +1,82 @@
+"""What the worker hands to QGIS: every class, figure and sentence of the pages, ready to print.
+
+QGIS imports this module, so it uses the standard library of Python 3.9 alone.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+PLAN = "plan.json"
+PACKAGE = "maps.gpkg"
+RELIEF = "hillshade.tif"
+STANDS, DOTS, UNITS, FIRST = "stands", "dots", "units", "first_visits"  # the package's layers
+PRIORITY = "priority"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row of a legend. `figure` names its hectares among a page's figures."""
+
+    value: int | None  # None for the stands that have no class, and for the extrapolated ones
+    label: str
+    colour: str
+    figure: str
+
+
+@dataclass(frozen=True)
+class Theme:
+    """One map: a whole-number field of the stands, and its legend."""
+
+    field: str
+    title: str
+    caption: str
+    warning: str  # empty unless the model behind it is unreliable
+    classes: list[Entry]
+    missing: Entry
+    extrapolated: Entry | None  # its figure also names the stands' 0/1 field
+    numbered: bool = False  # too many classes to tell apart in grey, so stands show their number
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """The priority map's second legend. `cells` has a row for each grade."""
+
+    grades: list[str]
+    risks: list[str]
+    cells: list[list[Entry]]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`figures` are those of the whole area. Each unit has its own, as fields of the same names."""
+
+    themes: list[Theme]
+    sheets: list[list[str]]  # the themes' fields on each of a unit's pages
+    matrix: Matrix | None
+    figures: dict[str, str]
+    findings: list[str]
+    table: list[list[str]]  # of units: a header, the rows and a total
+    trust: list[tuple[str, bool]]  # a sentence, and whether the model is reliable
+    sources: list[str]
+    area_name: str
+    stand_width_m: float  # of the median stand
+    dot_spacing_m: float  # 0 if no stand needs a dot
+    mostly_dots: bool
+
+    def theme(self, field: str) -> Theme:
+        return next(theme for theme in self.themes if theme.field == field)
+
+    def write(self, path: Path) -> None:
+        path.write_text(json.dumps(asdict(self)), encoding="utf-8")
+
+    @classmethod
+    def read(cls, path: Path) -> Plan:
+        kinds = {frozenset(k.__annotations__): k for k in (Entry, Theme, Matrix, Plan)}
+
+        def restore(values: dict) -> object:
+            return kinds.get(frozenset(values), dict)(**values)
+
+        return json.loads(path.read_text(encoding="utf-8"), object_hook=restore)

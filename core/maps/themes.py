@@ -1,0 +1,140 @@
+"""The maps that the results allow, each with the class of every stand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Bools, Floats
+from ..files.table import Table
+from ..language import tr
+from ..legends import Legend, Swatch
+from ..mortality.risk_report import risk_change_legend, risk_legend
+from ..site.legends import grade_change_legend, grade_legend, type_legend
+from .plan import PRIORITY, Entry, Theme
+from .priority import priority, priority_legend
+from .results import Results, is_unreliable
+
+TYPE_NUMBER = "type_number"
+MOST_TYPES = 14  # a legend holds no more; the rest share one class
+_OTHER_TYPES = "#8f8f8f"
+_NEW_CONDITIONS = ("outside_training", "new_category", "small_trees")
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """A theme and its stands. `values` is NaN where a stand has no class."""
+
+    theme: Theme
+    values: Floats
+    extrapolated: Bools
+
+    def members(self) -> list[tuple[Entry, Bools]]:
+        """Return the stands of each class. Every stand is in exactly one."""
+        found = [(entry, self.values == entry.value) for entry in self.theme.classes]
+        return [*found, (self.theme.missing, np.isnan(self.values))]
+
+
+def mapped_themes(results: Results) -> dict[str, Mapped]:
+    """Return the themes by their fields."""
+    found = _site_themes(results.site)
+    if results.risk is not None:
+        found += _risk_themes(results.risk, results.facts.risk_limits, found[0])
+    return {mapped.theme.field: mapped for mapped in found}
+
+
+def sheets(themes: dict[str, Mapped]) -> list[list[str]]:
+    """Return the fields that each of a unit's pages maps."""
+    today = [PRIORITY, "site_grade", "risk_class", TYPE_NUMBER]
+    if PRIORITY not in themes:
+        today = ["site_grade", "pred_grade", TYPE_NUMBER]
+    future = ["future_grade", "grade_change", "future_risk_class", "risk_change"]
+    return [fields for page in (today, future) if (fields := [f for f in page if f in themes])]
+
+
+def _mapped(
+    legend: Legend,
+    title: str,
+    values: Floats,
+    extrapolated: Bools | None = None,
+    unreliable: bool = False,
+) -> Mapped:
+    field = legend.field
+    classes = [
+        Entry(int(swatch.value), swatch.label, swatch.colour, f"ha_{field}_{place}")
+        for place, swatch in enumerate(legend.swatches, 1)
+    ]
+    values = np.where(np.isin(values, [int(s.value) for s in legend.swatches]), values, np.nan)
+    doubt = Entry(None, tr("Of these, extrapolated"), "", f"extrapolated_{field}")
+    theme = Theme(
+        field,
+        title,
+        legend.title,
+        tr("Unreliable model: do not act on this map") if unreliable else "",
+        classes,
+        Entry(None, legend.missing, "", f"ha_{field}_none"),
+        None if extrapolated is None else doubt,
+        numbered=field == TYPE_NUMBER,
+    )
+    return Mapped(theme, values, np.isfinite(values) & (extrapolated is not None and extrapolated))
+
+
+def _flagged(layer: Table, *codes: str) -> Bools:
+    return np.any([layer.flagged(code) for code in codes], axis=0)
+
+
+def _modelled(layer: Table, legend: Legend, title: str, *codes: str) -> list[Mapped]:
+    if legend.field not in layer:
+        return []
+    extrapolated = _flagged(layer, *_NEW_CONDITIONS, *codes)
+    return [_mapped(legend, title, layer.numbers(legend.field), extrapolated, is_unreliable(layer))]
+
+
+def _site_themes(site: Table) -> list[Mapped]:
+    grades, later = site.numbers("site_grade"), "future_outside_training"
+    predicted = grade_legend("pred_grade", tr("Predicted grade, within the forest type"))
+    future = replace(predicted, field="future_grade")
+    return [
+        _mapped(grade_legend(), tr("Site quality"), grades, site.flagged("beyond_curve")),
+        *_modelled(site, predicted, tr("Site quality predicted from the site alone")),
+        *_modelled(site, future, tr("Site quality in the future climate"), later),
+        *_modelled(site, grade_change_legend(), tr("Change in site quality"), later),
+        *([_types(site)] if "forest_type" in site else []),
+    ]
+
+
+def _types(site: Table) -> Mapped:
+    """Number the types from the commonest, so that their names stay out of QGIS's expressions."""
+    legend, (places, names) = type_legend(site), site.codes("forest_type")
+    shown = legend.swatches[: MOST_TYPES + (len(names) == MOST_TYPES + 1)]
+    numbers = {swatch.value: number for number, swatch in enumerate(shown, 1)}
+    swatches = [Swatch(numbers[swatch.value], swatch.label, swatch.colour) for swatch in shown]
+    if rest := len(names) - len(shown):
+        swatches.append(Swatch(len(shown) + 1, tr("{count} rarer types", count=rest), _OTHER_TYPES))
+    values = np.array([*(numbers.get(name, len(shown) + 1) for name in names), np.nan])[places]
+    legend = replace(legend, field=TYPE_NUMBER, swatches=tuple(swatches))
+    return _mapped(legend, tr("Forest types"), values)
+
+
+def _risk_themes(risk: Table, limits: tuple[float, ...], grades: Mapped) -> list[Mapped]:
+    if limits:
+        legend = risk_legend(limits)
+    else:  # the classes are all that is known
+        legend = risk_legend(range(1, int(np.nanmax([2, *risk.numbers("risk_class")]))))
+        swatches = [replace(s, label=tr("Class {number}", number=s.value)) for s in legend.swatches]
+        legend = replace(legend, title=tr("Risk class, from the lowest"), swatches=tuple(swatches))
+    (now,) = _modelled(risk, legend, tr("Mortality risk"))
+    future, later = replace(legend, field="future_risk_class"), "future_outside_training"
+    return [
+        now,
+        _mapped(
+            priority_legend(),
+            tr("Priority: good sites at high risk"),
+            priority(grades.values, now.values, len(legend.swatches)),
+            grades.extrapolated | now.extrapolated,
+            is_unreliable(risk),
+        ),
+        *_modelled(risk, future, tr("Mortality risk in the future climate"), later),
+        *_modelled(risk, risk_change_legend(), tr("Change in mortality risk"), later),
+    ]

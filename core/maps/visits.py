@@ -1,0 +1,120 @@
+"""The ranked list of stands to visit, with the reason for each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+
+from ..arrays import Floats, Ints, Texts
+from ..files.table import Table
+from ..language import tr
+from ..places import WGS84, reproject_or_nan
+from ..site.legends import NUMERALS
+from ..stands.keys import key_fields
+from ..tools.stands import StandKey
+from .plan import PRIORITY
+from .priority import ROUTINE
+from .results import Results
+from .themes import Mapped
+from .units import Units
+
+
+@dataclass(frozen=True)
+class Visits:
+    """`rows` are stands, the most pressing first. `columns` has the same order."""
+
+    rows: Ints
+    columns: dict[str, Any]
+    briefs: list[str]  # each reason in a few words
+    points: Floats
+
+
+def stand_names(results: Results) -> Texts:
+    """Return each stand's key, or else its feature id in the results."""
+    site = results.site
+    key = StandKey(key=tuple(field for field in results.facts.key if field in site))
+    fields = key_fields(site, key) or [site.id_field or next(iter(site.columns))]
+    parts = zip(*(site.trimmed(field).to_pylist() for field in fields), strict=True)
+    return np.array(["/".join(part or "" for part in row) for row in parts], dtype=object)
+
+
+def rank_visits(results: Results, themes: dict[str, Mapped], units: Units, names: Texts) -> Visits:
+    if results.risk is None:
+        rows, reasons, briefs = _below_promise(results, themes)
+        basis = themes.get("pred_grade", themes["site_grade"])
+    else:
+        rows, reasons, briefs = _at_risk(results.risk, results.hectares, themes)
+        basis = themes[PRIORITY]
+    inside = shapely.point_on_surface(results.shapes[rows])
+    xy = shapely.bounds(inside)[:, :2]
+    lonlat = reproject_or_nan(xy, results.crs, WGS84).round(6)
+    beyond = tr("Extrapolated: check it with care.")
+    site = results.site
+    columns: dict[str, Any] = {
+        "rank": np.arange(1, len(rows) + 1),
+        "stand": names[rows],
+        "unit": np.array(units.names, dtype=object)[units.of_stand[rows]],
+        "hectares": results.hectares[rows].round(4),
+    }
+    if "forest_type" in site:
+        columns["forest_type"] = site.texts("forest_type")[rows]
+    for field in ("site_grade", "risk_class", PRIORITY) if results.risk else ("site_grade",):
+        columns[field] = themes[field].values[rows]
+    if results.risk:
+        columns["annual_mortality"] = results.risk.numbers("annual_mortality")[rows]
+    unreliable = tr("The model is unreliable.") if basis.theme.warning else ""
+    columns["reason"] = np.array(
+        [
+            " ".join(filter(None, [unreliable, reason, beyond * bool(extrapolated)]))
+            for reason, extrapolated in zip(reasons, basis.extrapolated[rows], strict=True)
+        ],
+        dtype=object,
+    )
+    columns["longitude"], columns["latitude"] = lonlat.T
+    return Visits(rows, columns, briefs, xy)
+
+
+def _at_risk(
+    risk: Table, hectares: Floats, themes: dict[str, Mapped]
+) -> tuple[Ints, list[str], list[str]]:
+    """Rank by priority, then by the loss at stake: mortality times area."""
+    annual, rank = risk.numbers("annual_mortality"), themes[PRIORITY].values
+    rows = np.flatnonzero(rank < ROUTINE)
+    rows = rows[np.lexsort((-annual[rows], -(annual * hectares)[rows], rank[rows]))]
+    sites = (
+        tr("A good site for its forest type."),
+        tr("A medium site for its forest type."),
+        tr("A poor site for its forest type."),
+    )
+    drivers = risk.texts("risk_drivers") if "risk_drivers" in risk else np.full(len(risk), "–")
+    grades, reasons, briefs = themes["site_grade"].values[rows].astype(int) - 1, [], []
+    for grade, rate, cause in zip(grades, annual[rows].tolist(), drivers[rows], strict=True):
+        loss = tr(
+            "About {rate:.1%} of its stems are expected to die each year. What raises the risk: "
+            "{drivers}.",
+            rate=rate,
+            drivers=cause or "–",
+        )
+        reasons.append(f"{sites[grade]} {loss}")
+        briefs.append(tr("grade {grade}, {rate:.1%} a year", grade=NUMERALS[grade], rate=rate))
+    return rows, reasons, briefs
+
+
+def _below_promise(
+    results: Results, themes: dict[str, Mapped]
+) -> tuple[Ints, list[str], list[str]]:
+    """Without a risk layer, list the land that should be good but is poor or ungraded."""
+    if "pred_grade" not in themes:
+        return np.zeros(0, dtype=np.int64), [], []
+    grade = themes["site_grade"].values
+    rows = np.flatnonzero((themes["pred_grade"].values == 1) & ~(grade < 3))
+    chance = results.site.numbers(results.site.named("p_grade1"))
+    rows = rows[np.lexsort((-chance[rows], -(chance * results.hectares)[rows]))]
+    poor = tr("The site predicts grade I, but the stand measures grade III: find out why.")
+    bare = tr("The site predicts grade I and has no graded stand: consider planting or tending.")
+    briefs = tr("grade III, predicted I"), tr("not graded, predicted I")
+    ungraded = np.isnan(grade[rows]).tolist()
+    return rows, [(poor, bare)[kind] for kind in ungraded], [briefs[kind] for kind in ungraded]

@@ -1,0 +1,74 @@
+"""The tool that prints the results."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..feedback import Listener
+from .declaration import Held, Tool, option
+from .environment import DemSource
+
+PDF = "maps.pdf"
+PROJECT = "maps.qgz"
+WORKBOOK = "hectares.xlsx"
+VISITS = "stands_to_visit.csv"
+
+
+@dataclass(frozen=True)
+class MakeMaps(DemSource, Tool):
+    """Print the results of an assessment: a summary page, then a page for each township or other
+    unit, with site quality, mortality risk, forest types and the stands to visit first.
+
+    It writes a PDF, a QGIS project with the editable layouts, a workbook of hectares and a ranked
+    list of stands to visit. A DEM is needed only to add relief to results that were made without
+    one. This tool runs in QGIS and qgis_process alone.
+    """
+
+    name = "make-maps"
+    title = "Make maps"
+    group = "Maps"
+    tags = ("atlas", "layout", "pdf", "print", "priority", "workbook", "township")
+    up_front = ("results", "unit", "area_name", "output")
+
+    results: Path = option(
+        "file",
+        "Results",
+        "The results.gpkg of an assessment.",
+        required=True,
+        extension="gpkg",
+    )
+    unit: str | None = option(
+        "text",
+        "Field of units",
+        "The stands' field that names their township or other unit; each gets a page. Left out, a "
+        "field with a well-known name such as township. With none, the whole area is one unit.",
+        known=("township", "乡镇|乡镇名|乡镇名称", "乡|xiang", "林场|lin_chang", "лесничество"),
+    )
+    area_name: str | None = option("text", "Name of the area", "Printed at the head of every page.")
+    output: Path = option(
+        "folder_out",
+        "Output folder",
+        "It gets maps.pdf, maps.qgz with its data, hectares.xlsx and stands_to_visit.csv.",
+        required=True,
+        holds=(
+            Held("pdf", "file", "Printed maps", PDF),
+            Held("project", "file", "QGIS project", PROJECT),
+            Held("workbook", "file", "Workbook of hectares", WORKBOOK),
+            Held("visits", "file", "Stands to visit", VISITS),
+        ),
+    )
+
+    def run(self, listener: Listener | None = None) -> dict[str, Any]:
+        raise needs_qgis()
+
+
+def needs_qgis() -> InputError:
+    return InputError(
+        "make-maps needs QGIS, which draws the pages. Choose 'Make maps' in its Processing "
+        "toolbox, or run: {command}",
+        command="qgis_process run silvasite:makemaps -- RESULTS=out/results.gpkg UNIT=township "
+        "OUTPUT=maps",
+    )

@@ -1,0 +1,199 @@
+"""The project's layers. On an atlas page, each shows the stands of that page's unit alone."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from qgis.core import (
+    QgsBilinearRasterResampler,
+    QgsContrastEnhancement,
+    QgsFillSymbol,
+    QgsLayerTreeGroup,
+    QgsMapLayer,
+    QgsMarkerSymbol,
+    QgsPalLayerSettings,
+    QgsProject,
+    QgsProperty,
+    QgsRasterLayer,
+    QgsRuleBasedLabeling,
+    QgsRuleBasedRenderer,
+    QgsSymbol,
+    QgsTextFormat,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtGui import QPainter
+
+from ...core.errors import InputError
+from ...core.language import tr
+from ...core.maps.plan import DOTS, FIRST, PACKAGE, PRIORITY, RELIEF, STANDS, UNITS, Plan, Theme
+from . import symbols
+from .text import INK, is_dark, literal, text_format
+
+Rule = QgsRuleBasedRenderer.Rule
+_THIS_UNIT = '"unit_number" = @atlas_featureid'
+_ON_PAGE = f"@atlas_featureid IS NULL OR {_THIS_UNIT}"
+_EDGED_MM = 2.5  # stands get their edges drawn once the median one is this wide on paper
+_NUMBERED_MM = 3.4
+_RELIEF_OPACITY = 0.3
+
+
+class Layers:
+    """Adds the layers to a project, and says which of them each map frame stacks."""
+
+    def __init__(self, project: QgsProject, folder: Path, plan: Plan) -> None:
+        self._project, self._folder, self._plan = project, folder, plan
+        root = project.layerTreeRoot()
+        self.names = self._units(root, tr("Units"), symbols.fill(None, INK, 0.3))
+        _label(self.names, '"short_name"', text_format(9, True, halo_mm=0.7))
+        self.relief = self._relief(root)
+        self.stands: dict[str, list[QgsVectorLayer]] = {}
+        shown = plan.sheets[0][0]
+        for theme in sorted(plan.themes, key=lambda theme: theme.field != shown):
+            group = root.addGroup(theme.title)
+            group.setItemVisibilityChecked(theme.field == shown)
+            group.setExpanded(theme.field == shown)
+            self.stands[theme.field] = [
+                self._themed(group, theme, dots=dots)
+                for dots in ((True, False) if plan.dot_spacing_m else (False,))
+            ]
+        aids = root.addGroup(tr("For the layouts"))
+        aids.setItemVisibilityChecked(False)
+        aids.setExpanded(False)
+        self.coverage = self._units(aids, tr("Atlas pages"), symbols.fill(None, "#555555", 0.18))
+        self.outline = self._units(
+            aids, tr("This unit"), symbols.fill(None, "#8a8a8a", 0.15), symbols.fill(None, INK, 0.4)
+        )
+        self.locator = self._units(
+            aids, tr("Locator"), symbols.fill("#ececec", "#8a8a8a", 0.12), symbols.fill("#333333")
+        )
+        self.first = self._first_visits(aids)
+
+    def _add(self, group: QgsLayerTreeGroup, layer: QgsMapLayer) -> QgsMapLayer:
+        if not layer.isValid():
+            raise InputError("QGIS cannot open {file}.", file=layer.source())
+        self._project.addMapLayer(layer, False)
+        group.addLayer(layer)
+        return layer
+
+    def _vector(self, group: QgsLayerTreeGroup, table: str, name: str) -> QgsVectorLayer:
+        options = QgsVectorLayer.LayerOptions(False)
+        options.skipCrsValidation = True
+        source = f"{self._folder / PACKAGE}|layername={table}"
+        return self._add(group, QgsVectorLayer(source, name, "ogr", options))
+
+    def _units(
+        self,
+        group: QgsLayerTreeGroup,
+        name: str,
+        symbol: QgsFillSymbol,
+        own: QgsFillSymbol | None = None,
+    ) -> QgsVectorLayer:
+        layer, root = self._vector(group, UNITS, name), Rule(None)
+        root.appendChild(Rule(symbol, label=tr("Outline of a unit's stands")))
+        if own:
+            own.symbolLayer(0).setRenderingPass(1)
+            root.appendChild(Rule(own, filterExp=_THIS_UNIT, label=tr("This unit")))
+        layer.setRenderer(QgsRuleBasedRenderer(root))
+        return layer
+
+    def _relief(self, group: QgsLayerTreeGroup) -> list[QgsRasterLayer]:
+        if not (self._folder / RELIEF).exists():
+            return []
+        layer = self._add(group, QgsRasterLayer(str(self._folder / RELIEF), tr("Hillshade")))
+        greys = QgsContrastEnhancement(layer.dataProvider().dataType(1))
+        greys.setContrastEnhancementAlgorithm(
+            QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum
+        )
+        greys.setMinimumValue(0)
+        greys.setMaximumValue(245)
+        layer.renderer().setContrastEnhancement(greys)
+        # Faint, so that a shaded slope never looks like the next class.
+        layer.renderer().setOpacity(_RELIEF_OPACITY)
+        layer.setBlendMode(QPainter.CompositionMode.CompositionMode_Multiply)
+        layer.resampleFilter().setZoomedInResampler(QgsBilinearRasterResampler())
+        return [layer]
+
+    def _themed(self, group: QgsLayerTreeGroup, theme: Theme, *, dots: bool) -> QgsVectorLayer:
+        name = tr("{map}, small stands as dots", map=theme.title) if dots else theme.title
+        layer, spacing = (
+            self._vector(group, DOTS if dots else STANDS, name),
+            self._plan.dot_spacing_m,
+        )
+        page = Rule(None, filterExp=_ON_PAGE, label=theme.caption)
+
+        def add(symbol: QgsSymbol, condition: str, label: str) -> None:
+            page.appendChild(Rule(symbol, filterExp=condition, label=literal(label)))
+
+        for entry in theme.classes:
+            colour, urgent = entry.colour, theme.field == PRIORITY and entry in theme.classes[:2]
+            symbol = (
+                symbols.class_dot(colour, spacing, urgent=urgent) if dots else symbols.fill(colour)
+            )
+            add(symbol, f'"{theme.field}" = {entry.value}', entry.label)
+        symbol = symbols.missing_dot(spacing) if dots else symbols.missing_fill()
+        add(symbol, f'"{theme.field}" IS NULL', theme.missing.label)
+        if doubt := theme.extrapolated:
+            symbol = symbols.extrapolated_dot(spacing) if dots else symbols.extrapolated_fill()
+            add(symbol, f'"{doubt.figure}" = 1', doubt.label)
+        if not dots:
+            edges = Rule(symbols.fill(None, "40,40,40,110", 0.07), label=tr("Edge of a stand"))
+            edges.setMinimumScale(max(1000 * self._plan.stand_width_m / _EDGED_MM, 1))
+            edges.symbol().symbolLayer(0).setRenderingPass(1)
+            page.appendChild(edges)
+        root = Rule(None)
+        root.appendChild(page)
+        layer.setRenderer(QgsRuleBasedRenderer(root))
+        layer.setDisplayExpression('"stand"')
+        if theme.numbered:
+            self._number(layer, theme, dots=dots)
+        return layer
+
+    def _number(self, layer: QgsVectorLayer, theme: Theme, *, dots: bool) -> None:
+        width_m = self._plan.dot_spacing_m * 1.3 if dots else 'sqrt("hectares") * 100'
+        large = f"({_ON_PAGE}) AND {width_m} > @map_scale * {_NUMBERED_MM / 1000}"
+        dark = ", ".join(str(entry.value) for entry in theme.classes if is_dark(entry.colour))
+        ink = f"""if("{theme.field}" IN ({dark or 0}), 'white', 'black')"""
+        _label(layer, f'"{theme.field}"', text_format(6, True), large, ink=ink)
+
+    def _first_visits(self, group: QgsLayerTreeGroup) -> QgsVectorLayer:
+        layer, root = self._vector(group, FIRST, tr("First stands to visit")), Rule(None)
+        ring = {
+            "color": "0,0,0,0",
+            "outline_color": "black",
+            "outline_width": "0.35",
+            "size": "3.6",
+        }
+        symbol = QgsMarkerSymbol.createSimple(
+            ring | {"outline_color": "white", "outline_width": "0.9"}
+        )
+        symbol.appendSymbolLayer(QgsMarkerSymbol.createSimple(ring).takeSymbolLayer(0))
+        root.appendChild(Rule(symbol, filterExp=_ON_PAGE))
+        layer.setRenderer(QgsRuleBasedRenderer(root))
+        _label(layer, '"letter"', text_format(10, True, halo_mm=0.7), _ON_PAGE, beside_mm=2.2)
+        return layer
+
+
+def _label(
+    layer: QgsVectorLayer,
+    field: str,
+    style: QgsTextFormat,
+    condition: str = "",
+    beside_mm: float = 0,
+    ink: str = "",
+) -> None:
+    settings = QgsPalLayerSettings()
+    settings.fieldName, settings.isExpression = field, True
+    settings.setFormat(style)
+    if ink:
+        colour = QgsPalLayerSettings.Property.Color
+        settings.dataDefinedProperties().setProperty(colour, QgsProperty.fromExpression(ink))
+    places = type(settings.placement)  # the enum moved in QGIS 3.26
+    settings.placement = places.AroundPoint if beside_mm else places.OverPoint
+    settings.dist, settings.centroidInside = beside_mm, True
+    obstacles = settings.obstacleSettings()
+    obstacles.setIsObstacle(beside_mm > 0)
+    settings.setObstacleSettings(obstacles)
+    root = QgsRuleBasedLabeling.Rule(None)
+    root.appendChild(QgsRuleBasedLabeling.Rule(settings, 0, 0, condition))
+    layer.setLabeling(QgsRuleBasedLabeling(root))
+    layer.setLabelsEnabled(True)

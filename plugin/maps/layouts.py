@@ -1,0 +1,197 @@
+"""The two layouts, on A3 with lettering that can still be read on A4: a summary and an atlas."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from statistics import median
+
+from qgis.core import (
+    QgsLayoutItemPage,
+    QgsLayoutSize,
+    QgsMapLayer,
+    QgsPrintLayout,
+    QgsProject,
+)
+
+from ...core.language import tr
+from ...core.maps.plan import PRIORITY, Plan
+from . import text
+from .layers import Layers
+from .legends import add_legend, add_matrix
+from .sheet import RIGHT, Box, Sheet
+
+DPI = 250
+_PAGE = QgsLayoutSize(420, 297)
+_BODY = Box(11, 31, 398, 220)
+_FOOT = Box(11, 253.5, 398, 34)
+_TITLE_MM, _LEGEND_MM, _GUTTER_MM = 8.0, 68.0, 7.0
+_KILOMETRES_FROM_M = 5000
+
+
+class Layouts:
+    def __init__(self, project: QgsProject, layers: Layers, plan: Plan) -> None:
+        self._project, self._layers, self._plan = project, layers, plan
+        self._units = list(layers.coverage.getFeatures())
+        self._whole = layers.coverage.extent()
+
+    def summary(self) -> QgsPrintLayout:
+        plan, layers = self._plan, self._layers
+        figures = {name: [value] for name, value in plan.figures.items()}
+        sheet = Sheet(self._layout(tr("Summary"), 1), 0, figures)
+        self._head(sheet, "1")
+        main, *others = plan.sheets[0][: 3 if plan.matrix else 2]
+        x, y, width = _BODY.x, _BODY.y, 266.0
+        outlines = layers.names if len(self._units) > 1 else layers.coverage
+        self._panel(sheet, main, Box(x, y, width, 149), [outlines])
+        step = (width + _GUTTER_MM) / 2
+        for place, field in enumerate(others):
+            box = Box(x + place * step, y + 151, step - _GUTTER_MM, 69)
+            self._panel(sheet, field, box, [layers.coverage], legend_mm=58)
+        left = x + width + _GUTTER_MM + 2
+        side = Box(left, y, x + _BODY.width - left, _TITLE_MM)
+        sheet.write(tr("Findings"), side, 13, True)
+        findings = [(finding, True) for finding in plan.findings]
+        end = sheet.paragraphs(findings, side._replace(y=y + _TITLE_MM, height=50), 11.5, 1.8) + 3
+        _table(sheet, plan.table, side._replace(y=end, height=y + _BODY.height - end))
+        self._foot(sheet, visits=True)
+        return sheet.layout
+
+    def atlas(self) -> QgsPrintLayout:
+        plan, layers = self._plan, self._layers
+        layout = self._layout(tr("Atlas"), len(plan.sheets))
+        atlas = layout.atlas()
+        atlas.setCoverageLayer(layers.coverage)
+        atlas.setPageNameExpression('"name"')
+        atlas.setFilenameExpression("'unit_' || @atlas_featurenumber")
+        atlas.setEnabled(True)
+        figures = {name: [unit[name] for unit in self._units] for name in plan.figures}
+        for page, fields in enumerate(plan.sheets):
+            sheet = Sheet(layout, page, figures)
+            number = f"[% (@atlas_featurenumber - 1) * {len(plan.sheets)} + {page + 2} %]"
+            self._head(sheet, number)
+            cells = _cells(2 if len(fields) > 2 else 1)
+            visited = "pred_grade" if "pred_grade" in fields else PRIORITY
+            for field, cell in zip(fields, cells):
+                marks = [layers.first] if field == visited else []
+                self._panel(sheet, field, cell, [*marks, layers.outline])
+            self._locator(sheet, cells[3] if len(fields) == 3 else None, cells[1])
+            self._foot(sheet, visits=visited in fields)
+        return layout
+
+    def _layout(self, name: str, pages: int) -> QgsPrintLayout:
+        layout = QgsPrintLayout(self._project)
+        layout.undoStack().blockCommands(True)
+        layout.setName(name)
+        layout.renderContext().setDpi(DPI)
+        layout.setCustomProperty(
+            "pdfTextFormat", 1
+        )  # text, not outlines, in the user's exports too
+        layout.setCustomProperty("singleFile", True)
+        for _ in range(pages):
+            page = QgsLayoutItemPage(layout)
+            page.setPageSize(_PAGE)
+            layout.pageCollection().addPage(page)
+        self._project.layoutManager().addLayout(layout)
+        return layout
+
+    def _head(self, sheet: Sheet, number: str) -> None:
+        x, width, aside = _BODY.x, _BODY.width, 92
+        sheet.figure("name", Box(x, 8, width - aside - 4, 12), 22, True)
+        sheet.figure("headline", Box(x, 20.5, width - 30, 7), 12)
+        subject = tr("Site quality and mortality risk") if self._plan.matrix else tr("Site quality")
+        box = Box(x + width - aside, 9, aside, 11)
+        sheet.write(self._plan.area_name or subject, box, 13, colour=text.FAINT, align=RIGHT)
+        page = tr("Page {number}", number=number)
+        sheet.label(page, Box(x + width - 28, 20.5, 28, 7), 10, colour=text.FAINT, align=RIGHT)
+        sheet.rule(x, 29, width, 0.4)
+
+    def _panel(
+        self,
+        sheet: Sheet,
+        field: str,
+        box: Box,
+        above: Sequence[QgsMapLayer],
+        legend_mm: float = _LEGEND_MM,
+    ) -> None:
+        """Add one map with its title and legend."""
+        plan, theme, stands = self._plan, self._plan.theme(field), self._layers.stands[field]
+        width = box.width - legend_mm - 3
+        sheet.write(theme.title, Box(box.x, box.y, box.width, _TITLE_MM), 13, True)
+        place = Box(box.x, box.y + _TITLE_MM, width, box.height - _TITLE_MM)
+        stack = [*above, *stands[:-1], *self._layers.relief, stands[-1]]
+        frame = sheet.map(theme.title, stack, place, None if sheet.is_atlas else self._whole)
+        extents = (
+            [u.geometry().boundingBox() for u in self._units] if sheet.is_atlas else [self._whole]
+        )
+        side = median(max(extent.width(), extent.height()) for extent in extents)
+        sheet.furnish(frame, place, side > _KILOMETRES_FROM_M)
+        if theme.warning:
+            banner = Box(place.x + 1.5, place.y + 1.5, min(width - 9, 84), 7 if width > 93 else 9)
+            sheet.rectangle(banner, text.ALARM)
+            inner = banner._replace(x=banner.x + 1.5, width=banner.width - 3)
+            sheet.write(theme.warning, inner, 10, True, colour="white")
+        beside = place._replace(x=box.x + width + 3, width=legend_mm)
+        end = add_legend(sheet, theme, stands[0 if plan.mostly_dots else -1], frame, beside)
+        if field == PRIORITY and plan.matrix:
+            add_matrix(sheet, plan.matrix, beside._replace(y=end + 5))
+
+    def _locator(self, sheet: Sheet, free: Box | None, beside: Box) -> None:
+        """Add the locator in a free cell, or else below the legend of the second map."""
+        title = tr("Where this unit lies")
+        if free:
+            sheet.write(title, free._replace(height=_TITLE_MM), 13, True)
+            box = Box(
+                free.x, free.y + _TITLE_MM, free.width - _LEGEND_MM - 3, free.height - _TITLE_MM
+            )
+        else:
+            right, bottom = beside.x + beside.width, beside.y + beside.height
+            box = Box(right - _LEGEND_MM, bottom - 41, _LEGEND_MM, 41)
+            sheet.write(title, box._replace(y=box.y - 5, height=5), 9, colour=text.FAINT)
+        sheet.map(tr("Locator"), [self._layers.locator], box, self._whole)
+
+    def _foot(self, sheet: Sheet, *, visits: bool) -> None:
+        x, y, width, height = _FOOT
+        sheet.rule(x, y, width, 0.4)
+
+        def column(title: str, left: float, right: float) -> Box:
+            sheet.write(title, Box(left, y + 1, right - left, 5.5), 10, True)
+            return Box(left, y + 6.5, right - left, height - 6.5)
+
+        split = x + (width + _GUTTER_MM) / 2
+        trust = column(tr("How far to trust these maps"), x, split - _GUTTER_MM)
+        sheet.paragraphs(self._plan.trust, trust, 9)
+        if visits:
+            box = column(tr("First stands to visit"), split, split + 90)
+            sheet.figure("visits", box, 9, top=True)
+        left = split + 95 if visits else split
+        sources = [(line, True) for line in self._plan.sources]
+        sheet.paragraphs(sources, column(tr("Sources"), left, x + width), 8.5, 0.3)
+
+
+def _cells(rows: int) -> list[Box]:
+    width, height = (_BODY.width - _GUTTER_MM) / 2, (_BODY.height - 2 * (rows - 1)) / rows
+    return [
+        Box(_BODY.x + column * (width + _GUTTER_MM), _BODY.y + row * (height + 2), width, height)
+        for row in range(rows)
+        for column in range(2)
+    ]
+
+
+def _table(sheet: Sheet, rows: Sequence[Sequence[str]], box: Box) -> None:
+    """Write a header, rows and a total: a name on the left, then figures."""
+    head_mm, widths = 10.0, [10.5, *[15.5] * (len(rows[0]) - 2)]
+    widths.insert(0, box.width - sum(widths))
+    step = min(7.5, (box.height - head_mm) / (len(rows) - 1))
+    y = box.y
+    for number, row in enumerate(rows):
+        height, outer = step if number else head_mm, number in (0, len(rows) - 1)
+        if number % 2 == 0 and not outer:
+            sheet.rectangle(Box(box.x, y, box.width, height), "#f1f1f1")
+        if number in (1, len(rows) - 1):
+            sheet.rule(box.x, y, box.width)
+        x = box.x
+        for column, (words, width) in enumerate(zip(row, widths)):
+            style = {"align": RIGHT} if column else {}
+            sheet.write(words, Box(x + 0.7, y, width - 1.4, height), 9, outer, **style)
+            x += width
+        y += height

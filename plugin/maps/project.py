@@ -1,0 +1,39 @@
+"""Makes the project and the PDF from what the worker left in a folder."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from qgis.core import QgsProject, QgsReferencedRectangle
+
+from ...core.errors import InputError
+from ...core.language import tr
+from ...core.maps.plan import PLAN, Plan
+from ...core.tools.maps import PDF, PROJECT
+from .layers import Layers
+from .layouts import Layouts
+from .printing import print_pdf
+
+
+def draw_maps(folder: Path, done: Callable[[float], None]) -> None:
+    """Write the project and the PDF into `folder`. The user's open project is not touched."""
+    plan, project = Plan.read(folder / PLAN), QgsProject()
+    try:
+        title = plan.area_name or tr("Silvasite maps")
+        project.setTitle(title)
+        project.setFileName(str(folder / PROJECT))
+        project.writeEntryBool("Paths", "/Absolute", False)
+        layers = Layers(project, folder, plan)
+        project.setCrs(layers.coverage.crs())
+        whole = QgsReferencedRectangle(layers.coverage.extent().scaled(1.05), project.crs())
+        project.viewSettings().setDefaultViewExtent(whole)
+        designs = Layouts(project, layers, plan)
+        layouts = [designs.summary(), designs.atlas()]
+        if not project.write():
+            raise InputError(
+                "{file} cannot be written: {cause}", file=PROJECT, cause=project.error()
+            )
+        print_pdf(layouts, folder / PDF, title, done)
+    finally:
+        project.clear()  # closes the files, which Windows could not move otherwise

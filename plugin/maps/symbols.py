@@ -1,0 +1,119 @@
+"""The symbols of the printed maps. Patterns and shapes, not colours, mark what is doubtful."""
+
+from __future__ import annotations
+
+from qgis.core import (
+    QgsFillSymbol,
+    QgsLinePatternFillSymbolLayer,
+    QgsMapUnitScale,
+    QgsMarkerSymbol,
+    QgsUnitTypes,
+)
+from qgis.PyQt.QtGui import QColor
+
+from .text import INK
+
+_DOT_MM = (0.55, 2.9)  # least and greatest
+
+
+def fill(colour: str | None, edge: str | None = None, edge_mm: float = 0.2) -> QgsFillSymbol:
+    return QgsFillSymbol.createSimple(
+        {
+            "color": colour or "white",
+            "style": "solid" if colour else "no",
+            "outline_color": edge or "black",
+            "outline_style": "solid" if edge else "no",
+            "outline_width": str(edge_mm),
+            "joinstyle": "round",
+        }
+    )
+
+
+def _lines(
+    angle: float, colour: str, gap_mm: float, width_mm: float, offset_mm: float = 0
+) -> QgsLinePatternFillSymbolLayer:
+    lines = QgsLinePatternFillSymbolLayer()
+    lines.setLineAngle(angle)
+    lines.setDistance(gap_mm)
+    lines.setOffset(offset_mm)
+    lines.setColor(QColor(colour))
+    lines.subSymbol().setWidth(width_mm)
+    return lines
+
+
+def missing_fill() -> QgsFillSymbol:
+    """A grid, since a plain grey would pass for a light class in a grey print."""
+    symbol = fill("white")
+    for angle in (0, 90):
+        symbol.appendSymbolLayer(_lines(angle, "#6e6e6e", 0.6, 0.1))
+    return symbol
+
+
+def extrapolated_fill() -> QgsFillSymbol:
+    """Black stripes beside white ones, which show on dark and on light classes."""
+    symbol = QgsFillSymbol([_lines(45, "white", 0.9, 0.13, 0.14)])
+    symbol.appendSymbolLayer(_lines(45, "black", 0.9, 0.15))
+    return symbol
+
+
+def dot(
+    colour: str | None, edge: str, spacing_m: float, share: float = 1.0, shape: str = "circle"
+) -> QgsMarkerSymbol:
+    """Return a dot that is as large as it can be at any scale without hiding its neighbours."""
+    symbol = QgsMarkerSymbol.createSimple(
+        {"name": shape, "color": colour or "0,0,0,0", "outline_color": edge}
+    )
+    in_metres, layer = QgsUnitTypes.RenderUnit.RenderMapUnits, symbol.symbolLayer(0)
+    line = 0.06 if shape == "circle" else 0.13
+    layer.setSize(0.92 * spacing_m * share)
+    layer.setSizeUnit(in_metres)
+    layer.setSizeMapUnitScale(_on_paper(share))
+    layer.setStrokeWidth(0.92 * spacing_m * line)
+    layer.setStrokeWidthUnit(in_metres)
+    layer.setStrokeWidthMapUnitScale(_on_paper(line))
+    return symbol
+
+
+def _on_paper(share: float) -> QgsMapUnitScale:
+    limits = QgsMapUnitScale()
+    limits.minSizeMMEnabled = limits.maxSizeMMEnabled = True
+    limits.minSizeMM, limits.maxSizeMM = (share * size for size in _DOT_MM)
+    return limits
+
+
+def at_full_size(symbol: QgsMarkerSymbol) -> QgsMarkerSymbol:
+    """Return a copy of a dot for a legend, where it must not shrink with the map."""
+    copy = symbol.clone()
+    for layer in copy.symbolLayers():
+        size, stroke = layer.sizeMapUnitScale(), layer.strokeWidthMapUnitScale()
+        size.minSizeMM, stroke.minSizeMM = size.maxSizeMM, stroke.maxSizeMM
+        layer.setSizeMapUnitScale(size)
+        layer.setStrokeWidthMapUnitScale(stroke)
+    return copy
+
+
+def class_dot(colour: str, spacing_m: float, *, urgent: bool = False) -> QgsMarkerSymbol:
+    """An `urgent` dot stays large, and on top of the others, however small the scale."""
+    symbol = dot(colour, QColor(colour).darker(170).name(), spacing_m)
+    if urgent:
+        limits = _on_paper(1)
+        limits.minSizeMM = 1.7
+        symbol.symbolLayer(0).setSizeMapUnitScale(limits)
+        symbol.symbolLayer(0).setRenderingPass(1)
+    return symbol
+
+
+def missing_dot(spacing_m: float) -> QgsMarkerSymbol:
+    return dot(None, "#555555", spacing_m, 0.6, "cross2")
+
+
+def extrapolated_dot(spacing_m: float) -> QgsMarkerSymbol:
+    symbol = dot(None, INK, spacing_m, 1.25, "line")
+    symbol.setAngle(45)
+    symbol.symbolLayer(0).setRenderingPass(2)
+    symbol.insertSymbolLayer(0, symbol.symbolLayer(0).clone())
+    under = symbol.symbolLayer(0)
+    under.setStrokeColor(QColor("white"))
+    under.setStrokeWidth(2.2 * under.strokeWidth())
+    under.setStrokeWidthMapUnitScale(_on_paper(0.29))
+    return symbol
