@@ -9,6 +9,7 @@ from typing import Any
 from qgis.core import (
     Qgis,
     QgsApplication,
+    QgsHillshadeRenderer,
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingFeedback,
@@ -45,6 +46,9 @@ class Demo:
             self._feedback.cancel()
 
     def _assess(self, county: Results) -> None:
+        dem = QgsProcessingUtils.mapLayerFromString(county["DEM"], self._context)
+        dem.setRenderer(QgsHillshadeRenderer(dem.dataProvider(), 1, 315, 45))
+        dem.setOpacity(0.5)
         inputs = {name: county[name] for name in ("STANDS", "TREES", "CLIMATE", "DEM")}
         self._run("assess", {**inputs, "OUTPUT": county["OUTPUT"] + "/results"}, self._show)
 

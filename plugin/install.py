@@ -47,7 +47,7 @@ def install(options: InstallDependencies, feedback: QgsProcessingFeedback) -> Pa
     environment.home().mkdir(parents=True, exist_ok=True)
     lock = QLockFile(str(environment.home() / "lock"))
     lock.setStaleLockTime(0)  # stale only once its process has ended
-    if not lock.tryLock():
+    if not lock.tryLock(0):
         raise InputError("Another installation is running. Wait for it to finish.")
     try:
         installed = environment.installed_python()

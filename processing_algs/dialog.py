@@ -38,6 +38,7 @@ class Panel(ParametersPanel):
 
     def __init__(self, parent: Any, algorithm: Any) -> None:
         self._suggested: dict[str, str] = {}
+        self._confirmed: set[str] = set()  # fields that the user picked, suggested or not
         super().__init__(parent, algorithm)
         self._tool = algorithm.tool
         self._parameters = self._tool.parameters()
@@ -45,25 +46,28 @@ class Panel(ParametersPanel):
             if parameter.kind == "table":
                 self.wrappers[name.upper()].widgetValueHasChanged.connect(partial(self._fill, name))
                 self._fill(name)
-        for name, partner in (PAIRED, PAIRED[::-1]):
-            if name.upper() in self.wrappers:
-                # Once the user chooses one half of the pair, the core matches the other to it.
-                self._picker(name.upper()).activated.connect(
-                    lambda _, other=partner: self._suggest(other.upper(), None)
-                )
+            elif parameter.kind == "field":
+                self._picker(name.upper()).activated.connect(partial(self._confirm, name))
 
     def createProcessingParameters(self, *flags: Any) -> dict[str, Any]:
         values = super().createProcessingParameters(*flags)
         for name, field in self._suggested.items():
             chosen = self.wrappers[name].parameterValue()
-            values[name] = None if chosen == field else chosen or OFF
+            left_alone = chosen == field and name not in self._confirmed
+            values[name] = None if left_alone else chosen or OFF
         return values
 
     def setParameters(self, values: dict[str, Any]) -> None:
         super().setParameters(values)
+        self._confirmed = (self._confirmed - set(values)) | {n for n in values if values[n]}
         for name, field in self._suggested.items():
             if name in values and not values[name]:
                 self.wrappers[name].setParameterValue(field, self.processing_context)
+
+    def _confirm(self, name: str, *_: object) -> None:
+        self._confirmed.add(name.upper())
+        if name in PAIRED:  # the core matches the other half of the pair to the user's choice
+            self._suggest(PAIRED[1 - PAIRED.index(name)].upper(), None)
 
     def _fill(self, table: str, *_: object) -> None:
         layer = self._layer(table.upper())
@@ -97,8 +101,10 @@ class Panel(ParametersPanel):
 
     def _suggest(self, name: str, field: str | None) -> None:
         """Show `field`, or nothing, unless the user has chosen another."""
-        picker = self._picker(name)
-        if picker.currentField() in ("", self._suggested.pop(name, None)):
+        picker, earlier = self._picker(name), self._suggested.pop(name, None)
+        chosen = picker.currentField()
+        if not chosen or (chosen == earlier and name not in self._confirmed):
+            self._confirmed.discard(name)
             picker.setField(field or "")
         if field:
             self._suggested[name] = field

@@ -37,6 +37,7 @@ class Export:
         self._source = source
         self._transforms = context.transformContext()
         self._id_field = _id_field(layer)
+        self._keys = [k for k in layer.primaryKeyAttributes() if layer.fields().at(k).isNumeric()]
         self._fields = QgsFields()
         self._codes = _codes_read_as_numbers(layer)
         for place, field in enumerate(source.fields()):
@@ -60,6 +61,9 @@ class Export:
             for feature in self._source.getFeatures(self._request, unchecked):
                 if feedback.isCanceled():
                     raise Cancelled
+                for place in self._keys if feature.id() < 0 else ():
+                    if isinstance(feature.attribute(place), str):  # unsaved: "Autogenerate"
+                        feature.setAttribute(place, None)
                 for place, (_, texts) in self._codes.items():
                     feature.setAttribute(place, texts.get(feature.id()))
                 if not writer.addFeature(feature):

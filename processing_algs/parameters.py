@@ -44,10 +44,11 @@ def definitions(parameter: Parameter) -> list[QgsProcessingParameterDefinition]:
     """
     made = [_definition(parameter)]
     if parameter.kind == "sources":
+        made[0].setDescription(tr("{label} (a folder)", label=tr(parameter.label)))
         made.append(
             QgsProcessingParameterMultipleLayers(
                 parameter.name.upper() + FILES,
-                tr("{label}: or single files", label=tr(parameter.label)),
+                tr("{label} (single files)", label=tr(parameter.label)),
                 QgsProcessing.SourceType.TypeFile,
             )
         )
@@ -57,6 +58,9 @@ def definitions(parameter: Parameter) -> list[QgsProcessingParameterDefinition]:
             definition.setFlags(definition.flags() | Flag.FlagOptional)
         if parameter.advanced:
             definition.setFlags(definition.flags() | Flag.FlagAdvanced)
+        if parameter.advanced and parameter.name in ("report", "summary"):
+            # The output folder gets these anyway, but the dialog would say "Skip output".
+            definition.setFlags(definition.flags() | Flag.FlagHidden)
     return made
 
 
@@ -80,8 +84,10 @@ def _definition(parameter: Parameter) -> QgsProcessingParameterDefinition:
             name, label, createByDefault=parameter.required
         )
     if kind == "file_out":
+        # In the dialog a report comes unasked, since it says how far to trust the result.
+        wanted = parameter.required or (parameter.extension == "html" and not parameter.advanced)
         return QgsProcessingParameterFileDestination(
-            name, label, _file_filter(parameter), createByDefault=parameter.required
+            name, label, _file_filter(parameter), createByDefault=wanted
         )
     if kind == "folder_out":
         return QgsProcessingParameterFolderDestination(name, label)

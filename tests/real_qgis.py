@@ -10,25 +10,38 @@ import textwrap
 from pathlib import Path
 
 import find_qgis
+import package
 from support import ROOT, missing
 
 INSIDE = Path(__file__).with_name("inside_qgis.py")
 
 
 class Qgis:
-    def __init__(self, home, link=True):
+    def __init__(self, home, from_zip=False):
         self.program = find_qgis.find() or missing("needs QGIS: run `python scripts/dev.py test`")
         self.home = home
         self.plugin = find_qgis.plugin_folder(home)
         self.variables = find_qgis.environment(self.program, home)
         self.variables["SILVASITE_PYTHON"] = sys.executable
-        if link:
+        if from_zip:
+            package.write_zip(home / "plugin.zip", {})
+            shutil.unpack_archive(home / "plugin.zip", self.plugin.parent)
+        else:
             self.plugin.symlink_to(ROOT, target_is_directory=True)
+
+    def configure(self, sections):
+        """Add to the profile's settings."""
+        for settings in self.home.glob("profiles/default/QGIS/*.ini"):
+            settings.write_text(settings.read_text() + sections)
 
     def attempt(self, algorithm, **inputs):
         """Run `qgis_process`; return the finished process, whether it failed or not."""
-        request = json.dumps({"inputs": inputs}, default=str)
-        return self._run([self.program, "run", algorithm, "-"], input=request)
+        values = [
+            f"{name}={item}"
+            for name, value in inputs.items()
+            for item in (value if isinstance(value, list) else [value])
+        ]
+        return self._run([self.program, "--json", "run", algorithm, "--", *values])
 
     def process(self, algorithm, **inputs):
         """Run `qgis_process` and return its answer, with `results` and `log`."""
@@ -64,7 +77,7 @@ class Qgis:
         assert "error" not in answer, answer["error"] + finished.stderr
         return answer["result"]
 
-    def _run(self, command, variables=None, **options):
+    def _run(self, command, variables=None):
         return subprocess.run(
             command,
             env=self.variables | (variables or {}),
@@ -72,5 +85,4 @@ class Qgis:
             capture_output=True,
             text=True,
             timeout=600,
-            **options,
         )

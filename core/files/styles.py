@@ -33,6 +33,7 @@ INSERT INTO layer_styles (f_table_catalog, f_table_schema, f_table_name, f_geome
 VALUES ('', '', ?1, (SELECT column_name FROM gpkg_geometry_columns WHERE table_name = ?1),
     ?2, ?3, '', ?4, ?5, 'silvasite')
 """
+_CLOSE_UP = "coalesce(@map_scale, 0) < 60000"  # further out, boundaries would hide the colours
 _DOT_MM = 1.4
 _SCATTERED = 0.05  # stands that cover less than this share of their extent
 _METRES_A_DEGREE = 111_000
@@ -96,13 +97,18 @@ def _style(legend: Legend, fields: list[str], symbol: Callable[[Element, str, st
 def _fill(parent: Element, name: str, colour: str, speck: str) -> None:
     symbol = SubElement(parent, "symbol", name=name, type="fill", alpha="1")
     _symbol_layer(symbol, "SimpleFill", color=colour, outline_color=colour, outline_width="0")
-    if not speck:
-        return
-    specks = _symbol_layer(symbol, "CentroidFill", point_on_all_parts="0")
-    enabled = {"type": "3", "active": "true", "expression": speck}
+    edges = _symbol_layer(symbol, "SimpleLine", line_color="40,40,40,120", line_width="0.1")
+    _only_when(edges, _CLOSE_UP)
+    if speck:
+        dots = _symbol_layer(symbol, "CentroidFill", point_on_all_parts="0")
+        _only_when(dots, speck)
+        _dot(dots, f"@{name}@2", colour)
+
+
+def _only_when(layer: Element, expression: str) -> None:
+    enabled = {"type": "3", "active": "true", "expression": expression}
     settings = {"type": "collection", "properties": {"enabled": enabled}}
-    _options(SubElement(specks, "data_defined_properties"), settings)
-    _dot(specks, f"@{name}@1", colour)
+    _options(SubElement(layer, "data_defined_properties"), settings)
 
 
 def _dot(parent: Element, name: str, colour: str) -> None:

@@ -43,6 +43,7 @@ class Assess(
     group = "Whole job"
     tags = ("site quality", "mortality", "risk", "twinspan", "site form", "forest")
     up_front = ("stands", "trees", "climate", "dem", "output")
+    own_fields = ("forest_type", "grade")
 
     trees: Path | None = option(
         "table",

@@ -140,6 +140,7 @@ class Options:
     """A group of parameters that several tools share. Values are checked when it is made."""
 
     up_front: ClassVar[tuple[str, ...]] = ()  # if any are named, all others are advanced
+    own_fields: ClassVar[tuple[str, ...]] = ()  # field options that it computes if left out
 
     @classmethod
     def parameters(cls) -> dict[str, Parameter]:

@@ -82,10 +82,12 @@ SIZE_PAIRS = (
 
 def suggest_fields(tool: type[Options], table: str, fields: Collection[str]) -> dict[str, str]:
     """Return the field that each option of a table would take by its name alone, ties left out."""
+    if "preset" in tool.parameters():  # an inventory's preset knows better than the names
+        return {}
     fits = {
         name: best_fits(fields, parameter.known)
         for name, parameter in tool.parameters().items()
-        if parameter.parent == table and parameter.kind == "field"
+        if parameter.parent == table and parameter.kind == "field" and name not in tool.own_fields
     }
     if all(name in fits for name in PAIRED):
         pairs = ([best_fits(fields, ranks) for ranks in pair] for pair in SIZE_PAIRS)

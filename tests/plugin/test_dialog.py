@@ -1,5 +1,7 @@
 """The real dialog, in QGIS's window under Xvfb."""
 
+import pyogrio
+
 
 def drive_the_dialog(county, folder):
     import os
@@ -29,6 +31,8 @@ def drive_the_dialog(county, folder):
     seen["offered"] = [pickers["DBH"].itemText(i) for i in range(pickers["DBH"].count())]
     pickers["AGE"].setCurrentIndex(0)  # the empty entry
     seen["sent"] = [panel.createProcessingParameters()[name] for name in pickers]
+    pickers["DBH"].activated.emit(pickers["DBH"].currentIndex())
+    seen["picked"] = [panel.createProcessingParameters()["DBH"], pickers["HEIGHT"].currentText()]
     stands = panel.wrappers["STANDS"].parameterValue()
     seen["twice"] = []
     for _ in range(2):
@@ -71,6 +75,7 @@ def test_dialog_runs_twice_and_survives_a_cancel_and_a_killed_worker(qgis, count
     assert "stems_ha" in seen["offered"]
     assert "township" not in seen["offered"]
     assert seen["sent"] == [None, None, "none"]
+    assert seen["picked"] == ["mean_dbh_cm", ""]
     assert seen["twice"] == [True, True]
     assert seen["styles"] == 2 * [["site_grade", "Site form (m)"]]
     for way, words in ("cancel", "Cancelled"), ("kill", "The calculation stopped unexpectedly"):
@@ -79,3 +84,44 @@ def test_dialog_runs_twice_and_survives_a_cancel_and_a_killed_worker(qgis, count
         assert not seen[way]["succeeded"]
         assert seen[way]["processes"] == seen[way]["files"] == []
     assert seen["afterwards"]
+
+
+def open_the_demo_then_run_a_batch(folder):
+    from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+    from qgis.PyQt.QtWidgets import QMenu
+
+    project = QgsProject.instance()
+    (menu,) = [m for m in iface.pluginMenu().findChildren(QMenu) if m.title() == "Silvasite"]
+    next(action for action in menu.actions() if action.text() == "Open the demo county").trigger()
+    wait_for(lambda: project.mapLayersByName("Mortality risk"))
+    layers = {layer.name(): layer for layer in project.mapLayers().values()}
+    styles = [
+        layers[name].renderer().classAttribute() for name in ("Site quality", "Mortality risk")
+    ]
+    on_map = iface.mapCanvas().extent().contains(layers["Site quality"].extent())
+
+    algorithm = QgsApplication.processingRegistry().createAlgorithmById("silvasite:foresttypes")
+    batch = BatchAlgorithmDialog(algorithm, iface.mainWindow())
+    panel, outputs = batch.mainWidget(), [f"{folder}/{row}.gpkg" for row in range(2)]
+    panel.addRow(2 - panel.batchRowCount())
+    for row, output in enumerate(outputs):
+        values = {"STANDS": layers["Stands (synthetic)"].id(), "LEVELS": row + 1}
+        panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["OUTPUT"]).setValue(
+            output
+        )
+        for name, value in values.items():
+            wrapper = panel.wrappers[row][panel.parameter_to_column[name]]
+            wrapper.setParameterValue(value, QgsProcessingContext())
+    batch.runAlgorithm()
+    wait_for(lambda: Path(outputs[1]).exists())
+    return {"styles": styles, "on_map": on_map}
+
+
+def test_menu_opens_the_demo_county_and_batch_mode_runs_on_it(qgis, tmp_path):
+    seen = qgis.call(open_the_demo_then_run_a_batch, tmp_path, desktop=True)
+    assert seen == {"styles": ["site_grade", "risk_class"], "on_map": True}
+    groups = [
+        pyogrio.read_dataframe(tmp_path / f"{row}.gpkg", str(row)).twin_group.max()
+        for row in range(2)
+    ]
+    assert groups == [3, 7]  # the last group of the first level, and of the second

@@ -79,7 +79,7 @@ def test_selections_filters_edits_joins_and_overrides_reach_the_core(qgis, count
     def read(name):
         return pyogrio.read_dataframe(tmp_path / f"{name}.gpkg", layer=name, fid_as_index=True)
 
-    assert list(errors) == ["no_selection"]
+    assert list(errors) == ["no_selection"], errors
     assert "No feature of My stands is selected" in errors["no_selection"]
     pd.testing.assert_frame_equal(read("whole"), read("direct"))
     assert list(read("selected").index) == [5, 41, 900]

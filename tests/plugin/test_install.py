@@ -5,7 +5,6 @@ import json
 import subprocess
 import sys
 import threading
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -15,14 +14,13 @@ import wheels
 from real_qgis import Qgis
 from support import assess_arguments
 
+QUICK = {"SITE_MODEL": "xgboost", "MORTALITY_MODEL": "glm"}
+
 
 @pytest.fixture
 def clean(tmp_path):
     """A QGIS that has just installed the zip, in a profile whose path is awkward."""
-    qgis = Qgis(tmp_path / "my 档案", link=False)
-    package.write_zip(tmp_path / "plugin.zip", {})
-    with zipfile.ZipFile(tmp_path / "plugin.zip") as archive:
-        archive.extractall(qgis.plugin.parent)
+    qgis = Qgis(tmp_path / "my 档案", from_zip=True)
     del qgis.variables["SILVASITE_PYTHON"]
     qgis.variables["UV_PYTHON_DOWNLOADS"] = "never"
     return qgis
@@ -59,7 +57,9 @@ def test_zip_installs_offline_after_an_interrupted_try_and_runs_the_demo(clean, 
     assert len(list(home.glob("env-*"))) == 1
     clean.process("silvasite:demodata", STANDS=400, TREES=2000, OUTPUT=tmp_path / "demo")
     values = {name.upper(): path for name, path in assess_arguments(tmp_path / "demo").items()}
-    results = clean.process("silvasite:assess", **values, OUTPUT=tmp_path / "out")["results"]
+    results = clean.process("silvasite:assess", **values, **QUICK, OUTPUT=tmp_path / "out")[
+        "results"
+    ]
     assert {"SITE_QUALITY", "MORTALITY_RISK", "REPORT_FILE"} <= results.keys()
     assert "auc" in json.loads(Path(results["SUMMARY_FILE"]).read_text())["mortality"]["validation"]
 
@@ -95,12 +95,11 @@ def test_installers_ask_the_mirror_through_the_proxy_of_qgis(clean, tmp_path):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         address = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        for settings in clean.home.glob("profiles/default/QGIS/*.ini"):
-            settings.write_text(
-                settings.read_text() + "[proxy]\nproxyEnabled=true\nproxyType=HttpProxy\n"
-                f"proxyHost=127.0.0.1\nproxyPort={server.server_port}\n"
-                "proxyUser=ranger\nproxyPassword=p@ss\n"
-            )
+        clean.configure(
+            "[proxy]\nproxyEnabled=true\nproxyType=HttpProxy\n"
+            f"proxyHost=127.0.0.1\nproxyPort={server.server_port}\n"
+            "proxyUser=ranger\nproxyPassword=p@ss\n"
+        )
         clean.variables.update(NO_PROXY="", no_proxy="")
         finished = clean.attempt("silvasite:installdependencies", MIRROR=address + "/simple")
         server.shutdown()

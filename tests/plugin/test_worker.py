@@ -1,0 +1,36 @@
+"""The worker as a process."""
+
+import json
+import subprocess
+import sys
+import time
+
+from real_qgis import Qgis
+from silvasite.core.protocol import Request, as_line
+from support import ROOT
+
+
+def test_worker_ends_and_clears_up_when_qgis_dies(tmp_path):
+    request = Request(
+        "demo-data", {"stands": 200_000, "output": tmp_path / "out"}, "en", {}, [], ""
+    )
+    command = [sys.executable, "-I", ROOT / "plugin/launcher.py"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as worker:
+        worker.stdin.write(as_line(request))
+        worker.stdin.flush()
+        while worker.poll() is None and not list(tmp_path.glob(".silvasite-*/*")):
+            time.sleep(0.01)
+        assert worker.poll() is None
+    assert worker.returncode != 0
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_language_of_qgis_reaches_the_toolbox_and_the_worker(tmp_path):
+    qgis = Qgis(tmp_path / "home", from_zip=True)
+    catalogue = qgis.plugin / "resources/translations/fi/test.json"
+    catalogue.parent.mkdir(parents=True)
+    phrases = {"Stands": "Kuviot", "{option}: {file} does not exist.": "{option}: {file} puuttuu."}
+    catalogue.write_text(json.dumps(phrases))
+    qgis.configure("[locale]\noverrideFlag=true\nuserLocale=fi_FI\n")
+    finished = qgis.attempt("silvasite:checkstands", STANDS="absent.gpkg", OUTPUT="out.gpkg")
+    assert f"'Kuviot' (STANDS): {qgis.home}/absent.gpkg puuttuu." in finished.stderr
