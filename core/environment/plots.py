@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..feedback import quietly, warn
 from ..files.reading import read_table
 from ..files.table import Geometry, Table
-from ..places import WGS84, centres, crs_of, shapes_of
+from ..places import crs_of, shapes_of
 from ..stands.keys import key_numbers
 from ..tools.environment import Coordinates, PlotLocation
 
@@ -24,14 +24,6 @@ class Plots:
 
     table: Table
     of_tree: Ints
-
-
-def plot_positions(
-    trees: Table, plot_field: str | None, location: PlotLocation, target: pyproj.CRS | str = WGS84
-) -> Floats | None:
-    """Return each tree's plot position as (n, 2), NaN where unknown; None if none is given."""
-    plots = locate_plots(trees, plot_field, location)
-    return centres(plots.table, target)[plots.of_tree] if plots else None
 
 
 def locate_plots(trees: Table, plot_field: str | None, location: PlotLocation) -> Plots | None:

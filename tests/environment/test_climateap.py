@@ -8,7 +8,6 @@ import shapely
 from geodata import box, join, layer, raster
 
 from silvasite.core.environment.join import join_to_plots
-from silvasite.core.environment.plots import plot_positions
 from silvasite.core.errors import InputError
 from silvasite.core.files.reading import read_table
 from silvasite.core.tools import ClimateapRequest
@@ -187,9 +186,6 @@ def test_plots_are_placed_by_coordinates_or_by_a_layer(tmp_path, dem):
         join_to_plots(trees, "plot", location, EnvironmentSources(dem=dem))
         np.testing.assert_allclose(trees.numbers("dem_elev"), [100, 500, 100, 500, np.nan])
         assert trees.flagged("no_geometry").tolist() == [False] * 4 + [True]
-        assert plot_positions(trees, "plot", location)[3] == pytest.approx(
-            [119.51, 28.01], abs=0.01
-        )
 
 
 def test_plots_without_a_usable_position_are_refused(tmp_path, dem):
