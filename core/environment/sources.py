@@ -63,9 +63,9 @@ def open_dem(datasets: Datasets, path: Path, unit: str) -> Layer:
         if unit == "auto" and in_feet:
             note("{file}: heights are converted from feet to metres.", file=path.name)
         elif unit == "auto" and not declared and "foot" in grid.crs.axis_info[0].unit_name:
-            warn(
-                "{file} is laid out in feet and does not say what its heights are in. They are "
-                "taken as metres; if they are feet, give --dem-unit ft.",
+            raise InputError(
+                "{file} is laid out in feet and does not say what its heights are in. Give "
+                "--dem-unit ft or m.",
                 file=path.name,
             )
         factor = _FOOT if unit == "ft" or (unit == "auto" and in_feet) else 1.0
@@ -168,8 +168,8 @@ def _judge_by_values(bands: list[Band]) -> None:
         if too_large:
             band.factor = 0.1
         elif band.stores_integers:
-            warn(
-                "{file} holds whole numbers, which are taken as degrees. If they are tenths of a "
-                "degree, give --temperature-scale tenths.",
+            raise InputError(
+                "{file} holds small whole numbers, which could be degrees or tenths of a degree. "
+                "Say which with --temperature-scale.",
                 file=band.file.name,
             )

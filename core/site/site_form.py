@@ -10,6 +10,7 @@ from ..errors import InputError, listing
 from ..feedback import note, stage, tracked, warn
 from ..files.reading import read_table
 from ..files.table import Table
+from ..partitions.decisions import as_fitted, is_saved
 from ..report.blocks import Findings
 from ..stands.size import StandSize, read_size
 from ..tools.site_form import SiteFormOptions
@@ -48,8 +49,10 @@ def grade_stands(
     size = read_size(stands, options)
     members = _members(stands, size, options, saved)
     fits: dict[str | None, TypeFit] = {}
+    if is_saved("curves", saved):
+        note("The saved curves and grade limits are applied as they are; nothing is fitted.")
     if saved:
-        _check_saved(saved, size, members)
+        _check_saved(stands, saved, size, members)
         curves = saved
     else:
         with stage(0.1, 0.9, "Fitting guide curves"):
@@ -58,6 +61,7 @@ def grade_stands(
     field = stands.optional_field(options, "site_index")
     usable = field and (options.site_index or stands.is_numeric(field))
     site_index = stands.numbers(field) if field and usable else None
+    fits = as_fitted("curves", fits)
     return curves, form_findings(Graded(stands, size, members, curves, fits, site_index))
 
 
@@ -86,23 +90,16 @@ def _members(
     return {name: rows for name, rows in zip([None, *names], parts, strict=True) if len(rows)}
 
 
-def _check_saved(saved: SiteCurves, size: StandSize, members: Members) -> None:
-    if (saved.dbh_kind == "dominant") != (size.dbh_kind == "dominant"):
+def _check_saved(stands: Table, saved: SiteCurves, size: StandSize, members: Members) -> None:
+    if saved.dbh_kind != size.dbh_kind:
         raise InputError(
             "The saved curves are for the {saved} DBH, but these stands have the {found} one. "
             "Name the matching fields with --dbh and --height, or their kind with --dbh-kind.",
             saved=saved.dbh_kind,
             found=size.dbh_kind,
         )
-    if saved.dbh_kind != size.dbh_kind:
-        warn(
-            "The saved curves are for the {saved} mean DBH, but these stands have the {found} one, "
-            "which shifts their site form. Name the matching field with --dbh.",
-            saved=saved.dbh_kind,
-            found=size.dbh_kind,
-        )
-    note("The saved curves and grade limits are applied as they are; nothing is fitted.")
-    if new := [name for name in members if name and name not in saved.types]:
+    new = [name for name in members if name and name not in saved.types]
+    if [name for name in new if stands.total(("type", name), members[name])]:
         warn(
             "These types have no saved curve and are graded by that of all stands: {types}. To "
             "get the same types again, apply the saved typing.",

@@ -125,9 +125,11 @@ def test_a_stray_cell_does_not_stop_the_run(tmp_path):
     assert "left out" in joined.attrs["warnings"][0]
 
 
-def test_whole_numbers_that_could_be_either_are_pointed_out(tmp_path):
+def test_whole_numbers_that_could_be_either_are_refused(tmp_path):
     path = even(tmp_path / "bio1.tif", 25, dtype="int16")
-    assert "--temperature-scale" in join(tmp_path, climate=path).attrs["warnings"][0]
+    with pytest.raises(InputError, match="--temperature-scale"):
+        join(tmp_path, climate=path)
+    assert join(tmp_path, climate=path, temperature_scale="degrees").bio1[0] == 25
     assert join(tmp_path, climate=path, temperature_scale="tenths").bio1[0] == 2.5
 
 

@@ -46,7 +46,7 @@ def test_slope_and_aspect_are_true_in_any_crs(tmp_path, crs, cell, lon, lat, asp
     heights = plane(*to_local.transform(*np.meshgrid(x + steps, y - steps)), 20, aspect)
     transform = Affine(cell, 0, x - 20 * cell, 0, -cell, y + 20 * cell)
     dem = raster(tmp_path / "dem.tif", heights, transform, crs)
-    stand = join(tmp_path, [shapely.Point(0, 0).buffer(100)], local, dem=dem).iloc[0]
+    stand = join(tmp_path, [shapely.Point(0, 0).buffer(100)], local, dem=dem, dem_unit="m").iloc[0]
     assert (stand.dem_slope, stand.dem_aspect, stand.dem_elev) == pytest.approx(
         (20, aspect, 2000), abs=0.05
     )
@@ -126,6 +126,12 @@ def test_heights_in_feet(tmp_path):
     with rasterio.open(dem, "r+") as dataset:
         dataset.units = ["ft"]
     assert join(tmp_path, dem=dem).dem_slope[0] == pytest.approx(20, abs=0.01)
+
+
+def test_a_dem_laid_out_in_feet_must_say_the_unit_of_its_heights(tmp_path):
+    dem = raster(tmp_path / "dem.tif", np.ones((9, 9)), Affine(100, 0, 1e6, 0, -100, 2e5), 2263)
+    with pytest.raises(InputError, match="--dem-unit ft or m"):
+        join(tmp_path, dem=dem)
 
 
 def test_slope_position_down_a_hillside(tmp_path):

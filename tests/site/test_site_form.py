@@ -147,8 +147,9 @@ def test_saved_curves_grade_new_stands_unchanged(grade, tmp_path):
     assert "yew" in summary["warnings"][0]
     with pytest.raises(InputError, match="--forest-type"):
         grade(stands.drop(columns="forest_type"), curves=tmp_path / "c.silva")
-    with pytest.raises(InputError, match="dominant"):
-        grade(stands, curves=tmp_path / "c.silva", dbh_kind="dominant", dbh="dbh", height="height")
+    for kind in ("dominant", "quadratic"):
+        with pytest.raises(InputError, match=kind):
+            grade(stands, curves=tmp_path / "c.silva", dbh_kind=kind, dbh="dbh", height="height")
 
 
 @pytest.mark.parametrize(
