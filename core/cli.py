@@ -3,27 +3,34 @@
 from __future__ import annotations
 
 import argparse
+import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 
 from .errors import InputError
-from .feedback import Event
+from .feedback import Event, using
+from .glossary import version
+from .language import language, languages, tr
 from .tools import TOOLS
 from .tools.declaration import Parameter
 from .tools.maps import MakeMaps, needs_qgis
 
+_DEBUG = "SILVASITE_DEBUG"
+
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="silvasite", description="Site quality and mortality risk of forest stands."
+        prog="silvasite", description=tr("Site quality and mortality risk of forest stands.")
     )
+    parser.add_argument("--version", action="version", version=f"silvasite {version()}")
     commands = parser.add_subparsers(dest="tool", required=True, metavar="TOOL")
     for name, tool in TOOLS.items():
         command = commands.add_parser(
-            name, help=tool.title, description=tool.help(), allow_abbrev=False
+            name, help=tr(tool.title), description=tr(tool.help()), allow_abbrev=False
         )
-        advanced = command.add_argument_group("advanced options")
+        advanced = command.add_argument_group(tr("advanced options"))
         for parameter in tool.parameters().values():
             _add(advanced if parameter.advanced else command, parameter)
         if tool is MakeMaps:  # whatever was typed, asking for more options would mislead
@@ -33,11 +40,11 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _add(parser: argparse._ActionsContainer, parameter: Parameter) -> None:
-    text = parameter.help
+    text = tr(parameter.help)
     if parameter.choices:
-        text += f" One of: {', '.join(parameter.choices)}."
+        text += " " + tr("One of: {choices}.", choices=", ".join(parameter.choices))
     if parameter.shown_default:
-        text += f" Default: {parameter.shown_default}."
+        text += " " + tr("Default: {value}.", value=parameter.shown_default)
     text = text.replace("%", "%%")
     if parameter.kind == "flag":
         parser.add_argument(parameter.flag, action=argparse.BooleanOptionalAction, help=text)
@@ -59,15 +66,48 @@ def _show(event: Event) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one tool and return the exit status."""
+    with using(language, _language_asked(arguments)):
+        return _run(arguments)
+
+
+def _language_asked(arguments: Sequence[str] | None) -> str:
+    """Look ahead for --language, since help and the refusal of other options precede the run."""
+    ahead = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    ahead.add_argument("--language", nargs="?")
+    asked = ahead.parse_known_args(arguments)[0].language or ""
+    return next((code for code in languages() if code.lower() == asked.lower()), "en")
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     values = vars(build_parser().parse_args(arguments))
     # Ending by an exception lets the run clear its drafts away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         TOOLS[values.pop("tool")](**values).run(_show)
-    except InputError as error:
-        print(f"silvasite: error: {error}", file=sys.stderr)
-        return 1
     except KeyboardInterrupt:
-        print("silvasite: cancelled.", file=sys.stderr)
+        print("silvasite: cancelled.", file=sys.stderr, flush=True)
+        if any(not t.daemon for t in threading.enumerate() if t is not threading.current_thread()):
+            os._exit(130)  # an ordinary exit would wait for every fit that has begun
         return 130
+    except Exception as error:
+        if os.environ.get(_DEBUG):
+            raise
+        print(f"silvasite: error: {_explained(error)}", file=sys.stderr)
+        return 1
     return 0
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return tr("There is not enough memory. Close other programs and try again.")
+    cause = f"{type(error).__name__}: {error}".splitlines()[0][:300]
+    if isinstance(error, ImportError):
+        return tr("A library cannot be loaded ({cause}). Install Silvasite again.", cause=cause)
+    return tr(
+        "Silvasite met a fault of its own and wrote nothing ({cause}). Please report it; for the "
+        "details, run again with the environment variable {variable}=1.",
+        cause=cause,
+        variable=_DEBUG,
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from .feedback import Event, Listener, listening, stage, using
 from .files import mapping
 from .files.staging import Outputs, split_layer
 from .report.blocks import Findings
-from .tools.declaration import INPUT_KINDS, OUTPUT_KINDS, Tool
+from .tools.declaration import INPUT_KINDS, OUTPUT_KINDS, Parameter, Tool
 
 
 def run(
@@ -23,8 +23,15 @@ def run(
     """Run `tool` and return its summary.
 
     `originals` are files that its inputs were exported from; they are protected as inputs are.
-    `mark` goes into the names of the drafts, so that whoever kills the run can remove them.
+    `mark` is left with the drafts, so that whoever kills the run can remove them.
     """
+    with tool.speaking():
+        return _run(tool, listener, originals, mark)
+
+
+def _run(
+    tool: Tool, listener: Listener | None, originals: Sequence[Path], mark: str
+) -> dict[str, Any]:
     remarks: list[Event] = []
 
     def hear(event: Event) -> None:
@@ -35,18 +42,11 @@ def run(
         if listener:
             listener(event)
 
-    inputs = _paths(tool, INPUT_KINDS)
-    for flag, path in inputs:
-        if not split_layer(path)[0].exists():
-            raise InputError("{option}: {file} does not exist.", option=flag, file=path)
-
     try:
-        protected = [*originals, *(path for _, path in inputs)]
+        protected = [*originals, *_input_files(tool)]
         with listening(hear), using(mapping.choices, {}), Outputs(protected, mark) as outputs:
             tool = mapping.apply_mapping(tool)
-            for name, parameter in tool.parameters().items():
-                if parameter.kind in OUTPUT_KINDS and getattr(tool, name):
-                    outputs.reserve(getattr(tool, name), parameter.kind)
+            _reserve(tool, outputs)
             job = importlib.import_module(".jobs." + tool.name.replace("-", "_"), __package__)
             with stage(0.0, 0.95):
                 findings: Findings = job.run(tool, outputs)
@@ -87,12 +87,34 @@ def _write_findings(
         outputs.draft(path).write_text(page, encoding="utf-8")
 
 
-def _paths(tool: Tool, kinds: tuple[str, ...]) -> list[tuple[str, Path]]:
-    paths = []
+def _paths(tool: Tool, kinds: tuple[str, ...]) -> Iterator[tuple[Parameter, Path]]:
     for name, parameter in tool.parameters().items():
         if parameter.kind in kinds and (value := getattr(tool, name)):
-            paths += [(parameter.flag, p) for p in (value if isinstance(value, tuple) else [value])]
-    return paths
+            yield from ((parameter, p) for p in (value if isinstance(value, tuple) else [value]))
+
+
+def _input_files(tool: Tool) -> Iterator[Path]:
+    """Yield every input, with the files that would be read from those that are folders."""
+    for parameter, path in _paths(tool, INPUT_KINDS):
+        if not split_layer(path)[0].exists():
+            raise InputError("{option}: {file} does not exist.", option=parameter.flag, file=path)
+        if path.is_dir() and parameter.kind in ("raster", "sources"):
+            from .environment.climateap import find_tables
+            from .environment.rasters import find_rasters
+
+            yield from (Path(raster.address) for raster in find_rasters(path) if not raster.zipped)
+            yield from (*find_tables(path), *path.rglob("*.zip"), *path.rglob("*.adf"))
+        else:
+            yield path
+            yield from path.glob("*.silva" if parameter.kind == "folder" else "*")
+
+
+def _reserve(tool: Tool, outputs: Outputs) -> None:
+    for parameter, path in _paths(tool, OUTPUT_KINDS):
+        outputs.reserve(path, parameter.kind)
+        for held in parameter.holds:
+            if held.kind in ("layer", "raster", "html"):
+                outputs.claim(path / held.path)
 
 
 def _plain(value: Any) -> Any:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import secrets
-import shutil
 from collections.abc import Sequence
 
 from qgis.core import QgsProcessingFeedback
 
 from ..core.errors import InputError
-from ..core.files.staging import DRAFT_PREFIX, split_layer
+from ..core.files.claims import remove_claims
+from ..core.files.staging import split_layer
 from ..core.language import language, terms
 from ..core.protocol import Reply, Request, as_line
 from ..core.tools.declaration import OUTPUT_KINDS, Tool
@@ -89,8 +89,4 @@ def _remove_drafts(tool: Tool, mark: str) -> None:
     """Remove what a killed worker left: drafts lie in an output folder, or above an output."""
     for name, parameter in tool.parameters().items():
         if parameter.kind in OUTPUT_KINDS and (output := getattr(tool, name)):
-            path = split_layer(output)[0].resolve()
-            pattern = f"{DRAFT_PREFIX}{mark}*"
-            drafts = [draft for folder in path.parents for draft in folder.glob(pattern)]
-            for draft in [*drafts, *path.glob(pattern), *path.glob(f"*/{pattern}")]:
-                shutil.rmtree(draft, ignore_errors=True)
+            remove_claims(split_layer(output)[0].resolve(), mark)

@@ -108,8 +108,9 @@ class Datasets:
         self._lock = threading.RLock()  # GDAL lets one thread at a time use a file
 
     def close(self) -> None:
-        while self._open:
-            self._open.popitem()[1].close()
+        with self._lock:  # after Ctrl-C, a thread may still be reading
+            while self._open:
+                self._open.popitem()[1].close()
 
     @contextmanager
     def use(self, file: RasterFile) -> Iterator[rasterio.DatasetReader]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from .styles import save_styles
 from .table import Table, as_text, free_name, is_text
 
 Columns = dict[str, pa.ChunkedArray]
+Parts = Callable[[], Iterable[Table]]
 _DOMAIN = b"GDAL:OGR:domain_name"  # a field's list of codes, which stays behind in its own file
 
 _LAYER_REGISTRIES = {
@@ -45,24 +46,54 @@ def write_table(
     legends: Sequence[Legend] = (),
     *,
     status: bool = True,
+    parts: Parts | None = None,
 ) -> None:
-    """Draft `table` for `path`. The first legend becomes a GeoPackage layer's default style."""
+    """Draft `table` for `path`. The first legend becomes a GeoPackage layer's default style.
+
+    A streamed layer's rows come from `parts`; `table` is then its sample, and gives the layout.
+    """
     file, layer = split_layer(path)
     columns = table.with_status() if status else dict(table.columns)
-    driver, draft = TABLE_DRIVERS[file.suffix.lower()], outputs.draft(path)
-    if driver == "CSV":
-        if table.geometry:
-            wkt = shapely.to_wkt(table.geometry.shapes_as_read(), rounding_precision=-1)
-            columns[free_name("WKT", columns)] = pa.chunked_array([pa.array(wkt, pa.string())])
-        _write_csv(columns, draft)
-    elif driver == "Parquet":
-        from .parquet import write_parquet
+    driver = TABLE_DRIVERS[file.suffix.lower()]
 
-        write_parquet(_arrow(table, columns), draft, table.geometry, free_name("geometry", columns))
-    else:
-        _write_layer(table, columns, draft, layer or file.stem, driver)
-        if driver == "GPKG":
-            save_styles(draft, layer or file.stem, table, list(columns), legends)
+    def write(draft: Path) -> None:
+        if driver == "CSV":
+            if table.geometry:
+                wkt = shapely.to_wkt(table.geometry.shapes_as_read(), rounding_precision=-1)
+                columns[free_name("WKT", columns)] = pa.chunked_array([pa.array(wkt, pa.string())])
+            _write_csv(columns, draft)
+        elif driver == "Parquet":
+            from .parquet import write_parquet
+
+            name = free_name("geometry", columns)
+            write_parquet(
+                _rows(table, columns, parts, name, arcs=False), draft, table.geometry, name
+            )
+        else:
+            _write_layer(table, columns, parts, draft, layer or file.stem, driver)
+            if driver == "GPKG":
+                save_styles(draft, layer or file.stem, table, list(columns), legends)
+
+    outputs.change(path, write)
+
+
+def _rows(
+    table: Table, columns: Columns, parts: Parts | None, shape_field: str, *, arcs: bool
+) -> pa.RecordBatchReader:
+    """Return the rows to write, with any shapes last."""
+
+    def with_shapes(part: Table, fields: Columns) -> pa.Table:
+        data, shapes = _arrow(table, fields), part.geometry
+        if shapes is None:
+            return data
+        return data.append_column(shape_field, (not arcs and shapes.straight) or shapes.wkb)
+
+    data = with_shapes(table, columns)
+    if parts is None:
+        return data.to_reader()
+    pieces = (with_shapes(part, part.with_status()).combine_chunks() for part in parts())
+    batches = (batch for piece in pieces for batch in piece.to_batches())
+    return pa.RecordBatchReader.from_batches(data.schema, batches)
 
 
 def _arrow(table: Table, columns: Columns) -> pa.Table:
@@ -95,12 +126,14 @@ def _write_csv(columns: Columns, path: Path) -> None:
         pyarrow.csv.write_csv(pa.table(cells, names=names.to_pylist()), file)
 
 
-def _write_layer(table: Table, columns: Columns, path: Path, layer: str, driver: str) -> None:
+def _write_layer(
+    table: Table, columns: Columns, parts: Parts | None, path: Path, layer: str, driver: str
+) -> None:
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
     refuse_misread_path(path)
-    data, geometry, shape_field = _arrow(table, columns), table.geometry, free_name("geom", columns)
+    geometry, shape_field = table.geometry, free_name("geom", columns)
     crs = geometry.crs if geometry else None
     if driver == "GPKG":
         # A GeoPackage sorts by id, so ids are kept only while they keep the rows in order.
@@ -113,7 +146,7 @@ def _write_layer(table: Table, columns: Columns, path: Path, layer: str, driver:
     try:
         with warnings.catch_warnings(action="ignore"):  # GDAL's remarks on M values or no CRS
             pyogrio.write_arrow(
-                data.append_column(shape_field, geometry.wkb) if geometry else data,
+                _rows(table, columns, parts, shape_field, arcs=True),
                 path,
                 layer=layer,
                 driver=driver,
@@ -143,8 +176,11 @@ def _coded_crs(crs: str, path: Path) -> str:
 
 def drop_own_layer(path: Path, outputs: Outputs) -> None:
     """Remove a GeoPackage layer that an earlier run wrote and styled. Any other layer stays."""
-    layer = split_layer(path)[1]
-    with closing(sqlite3.connect(outputs.draft(path))) as database, database:
+    outputs.change(path, lambda draft: _drop_own_layer(draft, split_layer(path)[1]))
+
+
+def _drop_own_layer(package: Path, layer: str | None) -> None:
+    with closing(sqlite3.connect(package)) as database, database:
         tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
         ours = "DELETE FROM layer_styles WHERE f_table_name = ? AND owner = 'silvasite'"
         if "layer_styles" not in tables or not database.execute(ours, [layer]).rowcount:

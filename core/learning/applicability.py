@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..files.models import Record
 from .folds import sample_rows
-from .predictors import one_hot
+from .predictors import one_hot, verify_widths
 
 if TYPE_CHECKING:
     from scipy.spatial import KDTree
@@ -27,6 +27,9 @@ class Applicability(Record, frozen=True):
     weights: Floats  # of each one-hot column
     points: Floats
     limit: float
+
+    def verify(self) -> None:
+        verify_widths(self.widths, self.points)
 
     @cached_property
     def _index(self) -> KDTree:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextvars
 import os
+import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 import numpy as np
@@ -76,9 +77,16 @@ def in_parallel(job: Callable[[T], R], items: Sequence[T]) -> list[R]:
         pool = ThreadPoolExecutor(min(cores(), 6), initializer=threadpool_limits, initargs=(1,))
         try:
             runs = [pool.submit(contextvars.copy_context().run, job, item) for item in items]
-            return [run.result() for run in tracked(runs)]
-        finally:
-            pool.shutdown(cancel_futures=True)
+            return [_result(run) for run in tracked(runs)]
+        finally:  # Ctrl-C does not wait for the jobs that have begun
+            cancelled = isinstance(sys.exception(), KeyboardInterrupt)
+            pool.shutdown(wait=not cancelled, cancel_futures=True)
+
+
+def _result(run: Future[R]) -> R:
+    while not wait([run], timeout=0.1).done:  # on Windows, Ctrl-C cannot break an endless wait
+        pass
+    return run.result()
 
 
 def in_chunks(job: Callable[[slice], np.ndarray], count: int, size: int = 8192) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 from ..arrays import Floats
 from ..files.models import Record
 from .folds import sample_rows
-from .predictors import one_hot
+from .predictors import one_hot, verify_widths
 from .task import Settings, Task
 
 Kernel = Literal["linear", "rbf", "polynomial"]
@@ -34,6 +34,9 @@ class SupportVectorMachine(Record, frozen=True):
     landmarks: Floats
     coefficients: Floats  # (landmarks, outputs)
     intercept: Floats
+
+    def verify(self) -> None:
+        verify_widths(self.widths, self.landmarks)
 
     def predict(self, x: Floats) -> Floats:
         points = one_hot(x, self.widths).clip(*self.bounds)

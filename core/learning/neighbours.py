@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..files.models import Record
-from .predictors import one_hot
+from .predictors import one_hot, verify_widths
 from .task import Settings, Task
 
 
@@ -16,6 +16,9 @@ class Neighbours(Record, frozen=True):
     scale: Floats
     points: Floats
     answers: Floats
+
+    def verify(self) -> None:
+        verify_widths(self.widths, self.points)
 
     def predict(self, x: Floats) -> Floats:
         from sklearn.neighbors import NearestNeighbors

@@ -12,6 +12,7 @@ from ..arrays import Bools, Floats, Ints
 from ..errors import InputError
 from ..files.models import Record
 from ..files.table import Table
+from ..partitions.decisions import decided
 
 MOST_LEVELS = 40  # the rarest categories beyond this are pooled
 
@@ -143,8 +144,21 @@ def one_hot(x: Floats, widths: Sequence[int]) -> Floats:
     return spread
 
 
+def verify_widths(widths: Sequence[int], points: Floats) -> None:
+    """Raise unless saved `points` have the columns that `one_hot` makes."""
+    if max(widths, default=0) > MOST_LEVELS + 1 or points.shape[1:] != (
+        sum(max(width, 1) for width in widths),
+    ):
+        raise ValueError("the points do not match the predictors")
+
+
 def check_scale(predictors: Sequence[Predictor], columns: Columns, table: str) -> None:
     """Refuse a predictor whose every value is so far from training that its unit must differ."""
+    names = tuple(predictor.name for predictor in predictors)
+    decided(("scale", table, names), lambda: _check_scale(predictors, columns, table))
+
+
+def _check_scale(predictors: Sequence[Predictor], columns: Columns, table: str) -> None:
     for predictor in predictors:
         column = columns[predictor.name]
         if isinstance(column, Categories) or not len(values := column[np.isfinite(column)]):

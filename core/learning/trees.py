@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..files.models import Record
+from .stored_trees import verify_trees
 from .task import Settings, Task
 
 if TYPE_CHECKING:
@@ -24,6 +25,9 @@ class TreeEnsemble(Record, frozen=True):
     ubjson: bytes
     rounds: int
     rate_floor: float | None = None
+
+    def verify(self) -> None:
+        verify_trees(self.ubjson)
 
     @cached_property
     def _booster(self) -> xgboost.Booster:
