@@ -10,15 +10,23 @@ from functools import cache
 
 from .glossary import RESOURCES
 
+TRANSLATIONS = RESOURCES / "translations"
+
 language: ContextVar[str] = ContextVar("language", default="en")
 # What the interface of the run calls things: in QGIS, a label for `--dbh` and a layer for a file.
 terms: ContextVar[Mapping[str, str] | None] = ContextVar("terms", default=None)
 
 
+def languages() -> tuple[str, ...]:
+    """Return the codes of English and of each language that has a catalogue."""
+    return ("en", *sorted({path.parent.name for path in TRANSLATIONS.glob("*/*.json")}))
+
+
 @cache
-def _catalogue(code: str) -> dict[str, str]:
+def catalogue(code: str) -> dict[str, str]:
+    """Return the translation of each English phrase."""
     phrases: dict[str, str] = {}
-    for path in sorted((RESOURCES / "translations" / code).glob("*.json")):
+    for path in sorted((TRANSLATIONS / code).glob("*.json")):
         phrases.update(json.loads(path.read_text(encoding="utf-8")))
     return phrases
 
@@ -28,7 +36,7 @@ def tr(message: str, /, **values: object) -> str:
 
     Users' text goes in `values`, never in `message`, so that its braces stay text.
     """
-    text = _catalogue(language.get()).get(message, message)
+    text = catalogue(language.get()).get(message, message)
     text = text.format(**values) if values else text
     if names := terms.get():
         whole_words = rf"(?<![\w/\\-])({'|'.join(map(re.escape, names))})(?![\w|-])"

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from qgis.core import QgsApplication
 
-from ..core.glossary import RESOURCES
-from ..core.language import language
+from ..core.language import language, languages
 
 
 def follow_qgis() -> None:
     """Make `tr` speak QGIS's language in this thread, if we have a catalogue for it."""
     spoken = QgsApplication.locale()[:2]
-    codes = sorted(folder.name for folder in (RESOURCES / "translations").glob("*"))
-    language.set(next((code for code in codes if code[:2] == spoken), "en"))
+    language.set(next((code for code in languages() if code[:2] == spoken), "en"))

@@ -140,9 +140,10 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
             with self._speaking(self.inputs.names):
                 self._warn_of_unknown(values, feedback)
                 tool = self.tool(**self._arguments)
-                self.inputs.export(feedback)
-                self.work(tool, context, feedback)
-                return self._results(tool, values, context)
+                with tool.speaking():  # QGIS itself draws the maps and names the layers
+                    self.inputs.export(feedback)
+                    self.work(tool, context, feedback)
+                    return self._results(tool, values, context)
         finally:
             del self.inputs
             shutil.rmtree(self._folder, ignore_errors=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..language import languages
 from .declaration import Options, Tool, option
 
 
@@ -22,7 +23,19 @@ class Seeded(Options):
 
 
 @dataclass(frozen=True)
-class Analysis(Tool):
+class Worded(Options):
+    language: str | None = option(
+        "choice",
+        "Language",
+        "Of messages, legends, reports and maps; zh_CN is Simplified Chinese. Left out, English, "
+        "or in QGIS its own language. Field names, codes and numbers do not change.",
+        choices=languages(),
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class Analysis(Worded, Tool):
     """A tool that reads tables and can write a summary and a report."""
 
     encoding: str | None = option(

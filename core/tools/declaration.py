@@ -9,12 +9,14 @@ from __future__ import annotations
 import dataclasses
 import inspect
 import math
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
 from ..errors import InputError, listing
-from ..feedback import Listener
+from ..feedback import Listener, using
+from ..language import language
 
 INPUT_KINDS = ("table", "raster", "file", "folder", "sources")
 OUTPUT_KINDS = ("table_out", "raster_out", "file_out", "folder_out")
@@ -91,14 +93,15 @@ class Parameter:
         if self.kind == "flag":
             return bool(value)
         text = str(value).strip()
-        if self.choices and text.lower() not in self.choices:
+        spelt = {choice.lower(): choice for choice in self.choices}
+        if spelt and text.lower() not in spelt:
             raise InputError(
                 "{option} cannot be '{value}'. Choose from: {choices}.",
                 option=self.flag,
                 value=value,
                 choices=listing(self.choices, most=40),
             )
-        return text.lower() if self.choices else text
+        return spelt.get(text.lower(), text)
 
     def _number(self, value: Any) -> float:
         try:
@@ -178,6 +181,10 @@ class Tool(Options):
         """Return the docstring as paragraphs, each on one line."""
         paragraphs = inspect.cleandoc(cls.__doc__ or "").split("\n\n")
         return "\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
+
+    def speaking(self) -> AbstractContextManager[None]:
+        """Return a block whose text is in the language asked for, else in that of the caller."""
+        return using(language, getattr(self, "language", None) or language.get())
 
     def run(self, listener: Listener | None = None) -> dict[str, Any]:
         """Run the tool and return its summary. `listener` hears progress, notes and warnings."""

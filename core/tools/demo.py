@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from .common import Seeded
+from .common import Seeded, Worded
 from .declaration import Held, Tool, option
 
 
 @dataclass(frozen=True)
-class DemoData(Seeded, Tool):
+class DemoData(Seeded, Worded, Tool):
     """Make a synthetic mountain county to try the other tools on: stands, remeasured plots,
     climate rasters and a DEM.
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..feedback import Listener
+from .common import Worded
 from .declaration import Held, Tool, option
 from .environment import DemSource
 
@@ -18,7 +19,7 @@ VISITS = "stands_to_visit.csv"
 
 
 @dataclass(frozen=True)
-class MakeMaps(DemSource, Tool):
+class MakeMaps(DemSource, Worded, Tool):
     """Print the results of an assessment: a summary page, then a page for each township or other
     unit, with site quality, mortality risk, forest types and the stands to visit first.
 
@@ -31,7 +32,7 @@ class MakeMaps(DemSource, Tool):
     title = "Make maps"
     group = "Maps"
     tags = ("atlas", "layout", "pdf", "print", "priority", "workbook", "township")
-    up_front = ("results", "unit", "area_name", "output")
+    up_front = ("results", "unit", "area_name", "language", "output")
 
     results: Path = option(
         "file",
@@ -63,6 +64,16 @@ class MakeMaps(DemSource, Tool):
 
     def run(self, listener: Listener | None = None) -> dict[str, Any]:
         raise needs_qgis()
+
+
+@dataclass(frozen=True)
+class PublishMaps(Tool):
+    """The last step of make-maps, and no tool for users: it puts the finished files in place."""
+
+    name = "publish-maps"
+
+    drafts: Path = option("folder", "Drafts", "Where the maps were made.", required=True)
+    output: Path = option("folder_out", "Output folder", "Where they go.", required=True)
 
 
 def needs_qgis() -> InputError:
