@@ -13,6 +13,7 @@ import shapely
 from .arrays import Floats, Shapes
 from .errors import InputError
 from .files.table import Table
+from .partitions.decisions import decided
 
 T = TypeVar("T")
 
@@ -148,6 +149,10 @@ def centres(table: Table, target: pyproj.CRS | str) -> Floats:
 @per_geometry
 def metric_crs(table: Table) -> pyproj.CRS:
     """Return the table's CRS if its metres are true within 1 %, else a local equal-area one."""
+    return decided(("metric CRS", table.name), lambda: _metric_crs(table))
+
+
+def _metric_crs(table: Table) -> pyproj.CRS:
     crs, lonlat = crs_of(table), centres(table, WGS84)
     lonlat = lonlat[np.isfinite(lonlat[:, 0])]
     if not len(lonlat):

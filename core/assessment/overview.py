@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Bools
 from ..files.table import Table
 from ..language import tr
-from ..places import hectares
+from ..partitions.census import census
 from ..report.blocks import Block, Findings, Picture, Section, Verdict
 from ..report.layers import class_grid, class_totals, layer_map
 from ..site.legends import grade_legend
@@ -28,7 +28,7 @@ _ORDER = (
 
 def overview(stands: Table, risk: Table | None, found: Mapping[str, Findings]) -> Findings:
     steps = {name: found[name].summary for name in _ORDER if name in found}
-    summary = {"stands": len(stands), "grades": class_totals(stands, grade_legend()), **steps}
+    summary = {"stands": stands.layer_size, "grades": class_totals(stands, grade_legend()), **steps}
 
     def sections() -> list[Section]:
         caption = tr(
@@ -60,18 +60,19 @@ def _without_repeats(sections: list[Section]) -> list[Section]:
 
 
 def _findings(stands: Table, risk: Table | None, found: Mapping[str, Findings]) -> list[Block]:
-    area, grade = hectares(stands), stands.numbers("site_grade")
+    whole = census(stands)
+    grade = whole.table.numbers("site_grade")
 
     def amount(rows: Bools) -> str:
-        if np.isnan(area).all():
-            return tr("{stands:,} stands", stands=rows.sum())
-        figures = {"stands": rows.sum(), "area": np.nansum(area[rows])}
+        if not whole.has_area:
+            return tr("{stands:,} stands", stands=whole.count(rows))
+        figures = {"stands": whole.count(rows), "area": whole.hectares(rows)}
         return tr("{stands:,} stands ({area:,.0f} ha)", **figures)
 
     blocks: list[Block] = [
         tr(
             "Of {all}, {good} are on good sites for their forest type and {poor} on poor ones.",
-            all=amount(np.ones(len(stands), bool)),
+            all=amount(np.ones(len(grade), bool)),
             good=amount(grade == 1),
             poor=amount(grade == 3),
         )
@@ -86,7 +87,7 @@ def _findings(stands: Table, risk: Table | None, found: Mapping[str, Findings]) 
         )
     if risk is not None:
         figures = found["stand_risk"].summary
-        top = risk.numbers("risk_class") == len(figures["risk_limits"]) + 1
+        top = census(risk).table.numbers("risk_class") == len(figures["risk_limits"]) + 1
         blocks.append(
             tr(
                 "About {mean:.1%} of stems are expected to die each year. {top} are expected to "

@@ -99,11 +99,11 @@ def _join(
             table.put(variable.name, measures.values.pop(variable.name), whole=variable.categorical)
         table.put(coverage.field, np.where(placed, cover.astype(float).round(6), np.nan))
         variables += [*joined, Variable(coverage.field, "cover", predictor=False)]
-        if (missing & placed).any():
+        if count := table.total(coverage.field, missing & placed):
             warn(
                 "{count:,} of the {total:,} rows of {table} lack data from {files}.",
-                count=int((missing & placed).sum()),
-                total=len(table),
+                count=count,
+                total=table.layer_size,
                 table=table.name,
                 files=listing(dict.fromkeys(variable.source for variable in joined), 2),
             )

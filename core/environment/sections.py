@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-import pyarrow.compute as pc
-
 from ..files.table import Table
 from ..glossary import field_aliases
 from ..language import tr
+from ..partitions.census import census
 from ..report.blocks import Findings, Grid, Section
 from .variables import APPROXIMATE, Variable
 
@@ -46,19 +45,18 @@ def join_findings(table: Table, variables: list[Variable]) -> Findings:
             Section(tr("Climate and terrain"), [text, Grid(tr("The joined fields."), header, rows)])
         ]
 
-    return Findings({"rows": len(table), "fields": fields}, sections)
+    return Findings({"rows": table.layer_size, "fields": fields}, sections)
 
 
 def _figures(table: Table, variable: Variable) -> dict[str, Any]:
-    column = table.columns[variable.name]
+    figures = census(table).figures(variable.name)
     return {
         "unit": variable.unit,
         "source": variable.source,
         "categorical": variable.categorical,
         "approximate": variable.name.endswith(APPROXIMATE),
-        **pc.min_max(column).as_py(),
-        "mean": None
-        if variable.categorical or variable.name == "dem_aspect"
-        else pc.mean(column).as_py(),
-        "missing": column.null_count,
+        "min": figures.least,
+        "max": figures.greatest,
+        "mean": None if variable.categorical or variable.name == "dem_aspect" else figures.mean,
+        "missing": table.layer_size - figures.count,
     }

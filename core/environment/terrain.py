@@ -85,17 +85,22 @@ def _midway(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 def _neighbourhood(padded: Floats, across: int, down: int) -> tuple[Floats, Floats]:
     """Return the mean and standard deviation of the heights in a box round each inner cell."""
-    from scipy.ndimage import uniform_filter1d
+    tall, wide = 2 * down + 1, 2 * across + 1
 
-    def box(values: np.ndarray) -> Floats:
-        values = uniform_filter1d(values, 2 * down + 1, axis=0, output=float)[down:-down]
-        return uniform_filter1d(values, 2 * across + 1, axis=1)[:, across:-across]
+    def box(values: np.ndarray, scale: float) -> Floats:
+        # Running sums of whole numbers are exact, so a cell's mean is the same in any window.
+        sums = np.zeros(np.add(values.shape, 1), np.int64)
+        np.rint(values * scale, out=sums[1:, 1:], casting="unsafe")
+        np.cumsum(sums, axis=1, out=sums)
+        sums = sums[:, wide:] - sums[:, :-wide]
+        np.cumsum(sums, axis=0, out=sums)
+        return (sums[tall:] - sums[:-tall]) / (scale * tall * wide)
 
     gap, known = np.isnan(padded), np.ones(1)
     if gap.any():
-        padded, known = np.where(gap, 0.0, padded), np.maximum(box(~gap), 1e-9)
-    mean = box(padded) / known
-    return mean, np.sqrt(np.maximum(box(padded * padded) / known - mean * mean, 0))
+        padded, known = np.where(gap, 0.0, padded), np.maximum(box(~gap, 1.0), 1e-9)
+    mean = box(padded, 2.0**28) / known
+    return mean, np.sqrt(np.maximum(box(padded * padded, 2.0**16) / known - mean * mean, 0))
 
 
 def slope_position(deviation: Floats, slope: np.ndarray) -> np.ndarray:

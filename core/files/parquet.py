@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,16 +16,28 @@ from .table import Geometry
 
 
 def read_parquet(file: Path) -> tuple[pa.Table, Geometry | None]:
+    with opening_parquet(file) as source:
+        return parquet_rows(source.read(), file)
+
+
+@contextmanager
+def opening_parquet(file: Path) -> Iterator[pyarrow.parquet.ParquetFile]:
     try:
-        data = pyarrow.parquet.read_table(file)
-        geo = json.loads((data.schema.metadata or {}).get(b"geo", "null"))
-        if not geo:
-            return data, None
-        name = geo["primary_column"]
-        about = geo["columns"][name]
-        encoding, kinds = about["encoding"], about.get("geometry_types", [])
+        # With a buffer, a row group of any size is read bit by bit.
+        with pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False) as source:
+            yield source
     except (pa.ArrowException, ValueError, KeyError) as error:
         raise InputError("{file} cannot be read: {cause}", file=file.name, cause=error) from error
+
+
+def parquet_rows(data: pa.Table, file: Path) -> tuple[pa.Table, Geometry | None]:
+    """Part some rows of the file into their fields and their shapes."""
+    geo = json.loads((data.schema.metadata or {}).get(b"geo", "null"))
+    if not geo:
+        return data, None
+    name = geo["primary_column"]
+    about = geo["columns"][name]
+    encoding, kinds = about["encoding"], about.get("geometry_types", [])
     if encoding != "WKB":
         raise InputError(
             "{file} holds its shapes as GeoArrow. Save it with the geometry encoding WKB.",
@@ -38,12 +52,17 @@ def read_parquet(file: Path) -> tuple[pa.Table, Geometry | None]:
     return data.drop_columns([name, *boxes]), geometry
 
 
-def write_parquet(data: pa.Table, path: Path, geometry: Geometry | None, name: str) -> None:
+def write_parquet(
+    rows: pa.RecordBatchReader, path: Path, geometry: Geometry | None, name: str
+) -> None:
+    """Write rows whose field `name` holds shapes of the CRS and kind of `geometry`."""
+    schema = rows.schema
     if geometry:
         crs = pyproj.CRS(geometry.crs).to_json_dict() if geometry.crs else None
         kinds = [] if (kind := geometry.common_kind()) == "Unknown" else [kind]
         column = {"encoding": "WKB", "geometry_types": kinds, "crs": crs}
         geo = {"version": "1.1.0", "primary_column": name, "columns": {name: column}}
-        data = data.append_column(name, geometry.straight or geometry.wkb)
-        data = data.replace_schema_metadata({"geo": json.dumps(geo)})
-    pyarrow.parquet.write_table(data, path, compression="zstd")
+        schema = schema.with_metadata({"geo": json.dumps(geo)})
+    with pyarrow.parquet.ParquetWriter(path, schema, compression="zstd") as writer:
+        for batch in rows:
+            writer.write_batch(batch)

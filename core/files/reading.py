@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -16,20 +18,22 @@ from .table import Geometry, Table, free_name
 
 _NO_CODE_PAGE, _WRITERS_CODE_PAGE = 0, 0x57  # in byte 29 of a .dbf; GDAL reads 0x57 as Latin-1
 
+Rows = tuple[pa.Table, Geometry | None, str | None]  # fields, shapes, and the field of feature ids
+
 
 def read_table(path: Path, encoding: str | None = None) -> Table:
     """Read a CSV file, a workbook or any layer that GDAL knows; `file|layername=x` picks one."""
     file, layer = split_layer(path)
     suffix = file.suffix.lower()
     if suffix in sheets.TEXT_SUFFIXES:
-        table = _table(sheets.read_text(file, encoding), file)
+        table = as_table(sheets.read_text(file, encoding), file)
     elif suffix in sheets.WORKBOOK_SUFFIXES:
-        table = _table(sheets.read_workbook(file, layer), file)
+        table = as_table(sheets.read_workbook(file, layer), file)
     elif suffix == ".parquet":
         from .parquet import read_parquet
 
         data, geometry = read_parquet(file)
-        table = _table(data, file, geometry)
+        table = as_table(data, file, geometry)
     else:
         with warnings.catch_warnings(action="ignore"):  # GDAL's remarks on files that it can read
             table = _read_layer(file, layer, encoding)
@@ -38,7 +42,7 @@ def read_table(path: Path, encoding: str | None = None) -> Table:
     return table
 
 
-def _table(
+def as_table(
     data: pa.Table, file: Path, geometry: Geometry | None = None, id_field: str | None = None
 ) -> Table:
     columns: dict[str, pa.ChunkedArray] = {}
@@ -70,21 +74,29 @@ def refuse_misread_path(file: Path) -> None:
 
 def _read_layer(file: Path, layer: str | None, encoding: str | None) -> Table:
     import pyogrio
-    from pyogrio.errors import DataLayerError, DataSourceError
 
-    refuse_misread_path(file)
     if file.suffix.lower() in (".shp", ".dbf"):
         encoding = encoding or _shapefile_encoding(file)
     elif file.suffix.lower() != ".zip":
         encoding = None
-    try:
-        names = [str(name) for name, _ in pyogrio.list_layers(file) if name != "layer_styles"]
-        layer = sheets.choose_layer(file, names, layer)
+    with opening_layer(file, layer) as layer:
         meta, data = pyogrio.read_arrow(
             file, layer, encoding=encoding, return_fids=True, datetime_as_string=True
         )
-        data = _with_codes(data)
-        data.validate(full=True)
+        data, geometry, id_field = layer_rows(data, meta, file, layer)
+    return as_table(data, file, geometry, id_field)
+
+
+@contextmanager
+def opening_layer(file: Path, layer: str | None) -> Iterator[str]:
+    """Yield the name of the layer to read, and explain what goes wrong in reading it."""
+    import pyogrio
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    refuse_misread_path(file)
+    try:
+        names = [str(name) for name, _ in pyogrio.list_layers(file) if name != "layer_styles"]
+        yield sheets.choose_layer(file, names, layer)
     except (UnicodeError, pa.ArrowInvalid) as error:
         raise InputError(
             "The text in {file} is not in the encoding that the file declares, or a field name is "
@@ -95,18 +107,26 @@ def _read_layer(file: Path, layer: str | None, encoding: str | None) -> Table:
     except (DataSourceError, DataLayerError) as error:
         raise InputError("{file} cannot be read: {cause}", file=file.name, cause=error) from error
 
-    geometry = None
+
+def layer_rows(data: pa.Table, meta: dict, file: Path, layer: str, *, by_id: bool = False) -> Rows:
+    """Take apart what GDAL has read: all the layer's rows or, `by_id`, just some."""
+    import pyogrio
+
+    data, geometry = _with_codes(data), None
+    data.validate(full=True)
     if kind := meta["geometry_type"]:
         last = data.num_columns - 1
         geometry = Geometry(data.column(last).cast(pa.binary()), meta["crs"], kind)
         data = data.remove_column(last)
         if any((code & 0xFFFF) % 1000 > 7 for code in geometry.type_codes()):
             # GEOS knows no arcs, which geodatabases hold, but GDAL can turn them into segments.
-            straight = pa.array(pyogrio.raw.read(file, layer=layer, columns=[])[2], pa.binary())
+            ids = data.column(0).to_numpy() if by_id else None
+            shapes = pyogrio.raw.read(file, layer=layer, columns=[], fids=ids)[2]
+            straight = pa.array(shapes, pa.binary())
             geometry = Geometry(geometry.wkb, meta["crs"], straight=pa.chunked_array([straight]))
     if _has_own_ids(data, file):
-        return _table(data, file, geometry, data.column_names[0])
-    return _table(data.remove_column(0), file, geometry)
+        return data, geometry, data.column_names[0]
+    return data.remove_column(0), geometry, None
 
 
 def _has_own_ids(data: pa.Table, file: Path) -> bool:

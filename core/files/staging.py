@@ -118,9 +118,12 @@ class Outputs:
             raise _named_twice(file)
         return file
 
-    def scratch(self, path: Path) -> Path:
+    def scratch(self, path: Path, kind: str) -> Path:
         """Return an empty folder for working files, on the drive of the output `path`."""
-        return self._scratch(split_layer(path)[0].resolve())
+        file = self.claim(path / PREFIX if kind == "folder_out" else path)
+        folder = self._claims[file] / "work"
+        folder.mkdir()
+        return folder
 
     def _protect_inputs(self, path: Path) -> None:
         file, layer = split_layer(path)

@@ -45,8 +45,9 @@ def save_styles(
     """Store one style for each legend; the first is the default."""
     if not legends or table.geometry is None:
         return
+    sampled = len(table) / table.layer_size
     points = "Point" in table.geometry.kind
-    symbol = _dot if points else partial(_fill, speck=_speck(table.geometry))
+    symbol = _dot if points else partial(_fill, speck=_speck(table.geometry, sampled))
     with closing(sqlite3.connect(package)) as database, database:
         database.executescript(_STYLE_TABLE)
         database.execute(
@@ -58,13 +59,13 @@ def save_styles(
             database.execute(_INSERT, [layer, legend.field, style, place == 0, legend.title])
 
 
-def _speck(geometry: Geometry) -> str:
+def _speck(geometry: Geometry, sampled: float) -> str:
     """Return the expression for when a scattered stand is too small to see, and so gets a dot.
 
     A mosaic needs no dots, and draws faster without: for that, return nothing.
     """
     west, south, east, north = shapely.total_bounds(geometry.shapes)
-    covered = np.nansum(shapely.area(geometry.shapes))
+    covered = np.nansum(shapely.area(geometry.shapes)) / sampled
     if not geometry.crs or not covered < _SCATTERED * (east - west) * (north - south):
         return ""
     from pyproj import CRS

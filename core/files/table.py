@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import copy
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from ..errors import InputError, listing
 from ..feedback import note
 from ..glossary import field_aliases, status_meanings
 from ..language import tr
+from ..partitions.decisions import decided
+from ..partitions.part import Part
 from ..tools.declaration import OFF, Options
 from ..tools.field_names import best_fits
 from ..tools.field_names import plain_name as plain_name
@@ -113,6 +115,7 @@ class Table:
         self.id_field = id_field
         self.columns = {field: _column(values) for field, values in columns.items()}
         self.details: dict[str, dict[bytes, bytes] | None] = {}  # GDAL's widths, aliases and such
+        self.part: Part | None = None  # set if these are only some rows of a streamed layer
         self._ours: set[str] = set()
         self._flags: dict[str, Bools] = {}
         self._flagged_now: set[str] = set()
@@ -127,6 +130,7 @@ class Table:
     def take(self, rows: Ints) -> Table:
         """Return a new table of the given rows, with their status."""
         other = self.copy()
+        other.part = None
         other.columns = {field: column.take(rows) for field, column in self.columns.items()}
         if old := self.geometry:
             other.geometry = old.take(rows)
@@ -139,6 +143,38 @@ class Table:
         other.columns, other._flags = dict(self.columns), dict(self._flags)
         other._ours, other._flagged_now = set(self._ours), set(self._flagged_now)
         return other
+
+    def refilled(
+        self,
+        data: pa.Table,
+        geometry: Geometry | None,
+        added: Mapping[str, pa.ChunkedArray],
+        flags: Mapping[str, Bools],
+    ) -> Table:
+        """Return other rows of the same layer, as they were read, with this table's layout."""
+        other, own = self.copy(), [field for field in self.columns if field not in self._ours]
+        data = data if data.num_columns == len(own) else data.drop_columns("status")
+        other.columns = dict(zip(own, data.columns, strict=True)) | dict(added)
+        other.geometry, other.part = geometry, None
+        other._flags = {code: flags[code] for code in (*self._flags, *flags) if code in flags}
+        return other
+
+    # Speaking of the whole layer, of which a streamed table is only a part
+
+    @property
+    def layer_size(self) -> int:
+        return self.part.layer_size if self.part else len(self)
+
+    def total(self, key: Hashable, rows: Bools | Ints) -> int:
+        """Count the layer's rows like these. A part gets 0 until all partitions are counted."""
+        if self.part:
+            return self.part.total(key, rows)
+        return int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows)
+
+    def first_rows(self, rows: Bools, most: int = 1) -> Ints:
+        """Return the layer's row numbers, from 1, of the first of the marked rows."""
+        found = np.flatnonzero(rows)[:most]
+        return (self.part.rows[found] if self.part else found) + 1
 
     # Finding fields
 
@@ -201,7 +237,7 @@ class Table:
 
     def is_numeric(self, field: str) -> bool:
         """Say whether a field is stored as numbers, or as text that is all numbers."""
-        return self._as_numbers(field)[1] is None
+        return decided(("numeric", self.name, field), lambda: self._as_numbers(field)[1] is None)
 
     def numbers(self, field: str) -> Floats:
         """Return a field as floats, NaN where empty. Other text is an error that names it."""
@@ -277,13 +313,24 @@ class Table:
         self._flags[code] = rows | self._flags[code] if code in self._flagged_now else rows.copy()
         self._flagged_now.add(code)
 
+    @property
+    def output_fields(self) -> list[str]:
+        return [field for field in self.columns if field in self._ours]
+
+    @property
+    def status_codes(self) -> list[str]:
+        return list(self._flags)
+
     def flagged(self, code: str) -> Bools:
         return self._flags.get(code, np.zeros(len(self), dtype=bool))
 
     def status_counts(self) -> dict[str, int]:
         """Count the rows that have each code; `ok` counts those that have none."""
-        counts = {code: int(rows.sum()) for code, rows in self._flags.items() if rows.any()}
-        return {"ok": int(pc.sum(pc.equal(self._status(), "ok")).as_py() or 0), **counts}
+        whole = self.part and self.part.census(self.output_fields)
+        table, count = (whole.table, whole.count) if whole else (self, np.count_nonzero)
+        flags = {code: table.flagged(code) for code in self._flags}
+        ok = ~reduce(np.logical_or, flags.values(), np.zeros(len(table), bool))
+        return {"ok": int(count(ok))} | {c: int(count(r)) for c, r in flags.items() if r.any()}
 
     def with_status(self) -> dict[str, pa.ChunkedArray]:
         """Return the columns to write: every field, then `status`."""
@@ -299,12 +346,13 @@ class Table:
 
     def _adopt_status(self) -> None:
         """Take over a `status` that one of our tools wrote. Any other is the user's own field."""
-        if "status" not in self.columns or self.columns["status"].null_count:
+        if "status" not in self.columns:
             return
         places, levels = self.codes("status")
         lists = [level.split(";") for level in levels]
         codes = dict.fromkeys(code for codes in lists for code in codes)
-        if len(places) and places.min() >= 0 and codes.keys() <= status_meanings().keys():
+        known = len(places) and places.min() >= 0 and codes.keys() <= status_meanings().keys()
+        if decided(("status", self.name), lambda: known) and known:
             del self.columns["status"]
             for code in codes:
                 if code != "ok":

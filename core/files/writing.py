@@ -156,9 +156,7 @@ def _write_layer(
                 layer_options=options,
             )
     except (DataSourceError, DataLayerError) as error:
-        raise InputError(
-            "{file} cannot be written: {cause}", file=path.name, cause=error
-        ) from error
+        raise OSError(str(error)) from error
 
 
 def _coded_crs(crs: str, path: Path) -> str:

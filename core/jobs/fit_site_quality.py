@@ -8,26 +8,30 @@ from ..feedback import stage
 from ..files.models import save_model
 from ..files.staging import Outputs
 from ..files.table import Table
-from ..files.writing import write_table
 from ..learning.inputs import join_predictors
+from ..partitions.steps import Layer, Outcome, run_steps
 from ..report.blocks import Findings
-from ..site.model import SiteFit, fit_site_model
+from ..site.model import SiteFit, SiteModel, fit_site_model
 from ..site.model_report import fit_findings
-from ..stands.reading import read_stands
 from ..tools.site_model import FitSiteQuality
 
 
 def run(tool: FitSiteQuality, outputs: Outputs) -> Findings:
-    stands = read_stands(tool, tool.encoding)
+    done = run_steps(_steps, tool, None, outputs)
+    save_model(done.models, outputs.draft(tool.output))
+    return done.findings
+
+
+def _steps(stands: Table, tool: FitSiteQuality, _: None) -> Outcome[SiteModel]:
     with stage(0.0, 0.1):
         joined = join_predictors(stands, tool, tool.predictors)
     with stage(0.1, 1.0):
         fit = fit_site_model(stands, tool, tool.model, tool.predictors, joined)
-    save_model(fit.model, outputs.draft(tool.output))
+    layers = []
     if tool.held_out:
         _put_held_out(stands, fit)
-        write_table(stands, tool.held_out, outputs)
-    return fit_findings(fit)
+        layers.append(Layer(stands, tool.held_out))
+    return Outcome(layers, fit_findings(fit), fit.model)
 
 
 def _put_held_out(stands: Table, fit: SiteFit) -> None:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from functools import partial
+from pathlib import Path
+
 from ..errors import InputError
 from ..files.models import load_model, save_model
 from ..files.staging import Outputs
-from ..files.writing import write_table
+from ..files.table import Table
+from ..partitions.steps import Layer, Outcome, run_steps
 from ..report.blocks import Findings
 from ..site.forest_types import assign_types
 from ..site.legends import type_legend
 from ..site.type_key import Typing
-from ..stands.reading import read_stands
 from ..tools.forest_types import ForestTypes
 
 
@@ -20,10 +23,15 @@ def run(tool: ForestTypes, outputs: Outputs) -> Findings:
             "The two-way table belongs to a new typing. Leave out --two-way-table or --typing."
         )
     saved = load_model(tool.typing, Typing) if tool.typing else None
-    stands = read_stands(tool, tool.encoding)
     two_way = outputs.draft(tool.two_way_table) if tool.two_way_table else None
-    typing, findings = assign_types(stands, tool, saved, two_way_table=two_way)
-    write_table(stands, tool.output, outputs, [type_legend(stands)])
+    done = run_steps(partial(_steps, two_way=two_way), tool, saved, outputs)
     if tool.save_typing:
-        save_model(typing, outputs.draft(tool.save_typing))
-    return findings
+        save_model(done.models, outputs.draft(tool.save_typing))
+    return done.findings
+
+
+def _steps(
+    stands: Table, tool: ForestTypes, saved: Typing | None, two_way: Path | None
+) -> Outcome[Typing]:
+    typing, findings = assign_types(stands, tool, saved, two_way_table=two_way)
+    return Outcome([Layer(stands, tool.output, [type_legend(stands)])], findings, typing)

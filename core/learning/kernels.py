@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, row_product
 from ..files.models import Record
 from .folds import sample_rows
 from .predictors import one_hot, verify_widths
@@ -113,12 +113,12 @@ def _through(
     product = np.empty((len(points), onto.shape[1]))
     for start in range(0, len(points), _ROWS_IN_CACHE):
         rows = slice(start, start + _ROWS_IN_CACHE)
-        product[rows] = _kernel(kernel, gamma, points[rows], landmarks) @ onto
+        product[rows] = row_product(_kernel(kernel, gamma, points[rows], landmarks), onto)
     return product
 
 
 def _kernel(kernel: Kernel, gamma: float, a: Floats, b: Floats) -> Floats:
-    similarity = a @ (gamma * b.T)
+    similarity = row_product(a, gamma * b.T)
     if kernel == "polynomial":
         similarity += 1
         similarity *= similarity * similarity

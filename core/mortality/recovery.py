@@ -13,7 +13,7 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, row_product
 from ..files.models import Record
 from ..learning.predictors import Categories
 from ..stands.size import StandSize, quadratic_dbh
@@ -97,6 +97,11 @@ def _class_means() -> Floats:
     return np.maximum(1 + (means - 1) * (_SPREADS / kept)[:, None], 0.0)
 
 
+def _by_stems(values: Floats) -> Floats:
+    """Return each stand's mean over its classes."""
+    return row_product(values, CLASS_SHARES)
+
+
 def class_diameters(size: StandSize, rows: Ints, shape: StandShape) -> Floats:
     """Return the DBH of each stand's size classes, the thickest first."""
     dbh, stems = size.dbh[rows], size.stems[rows]
@@ -109,7 +114,7 @@ def class_diameters(size: StandSize, rows: Ints, shape: StandShape) -> Floats:
             measured = np.sqrt(quadratic**2 - dbh**2) / (dbh - start)
         spread = np.where(measured > 0, measured, spread)
     above = np.column_stack([np.interp(spread, _SPREADS, means) for means in _class_means().T])
-    mean, square = above @ CLASS_SHARES, above**2 @ CLASS_SHARES
+    mean, square = _by_stems(above), _by_stems(above**2)
     if size.dbh_kind == "arithmetic":
         scale = (dbh - start) / mean
     else:
@@ -130,7 +135,7 @@ def _dominant_weights(stems: Floats) -> Floats:
 
 def class_stems(size: StandSize, rows: Ints, diameters: Floats) -> Floats:
     """Return stems a hectare in each class; NaN for a stand with neither stems nor basal area."""
-    from_basal_area = size.basal_area[rows] / (basal_area_m2(diameters) @ CLASS_SHARES)
+    from_basal_area = size.basal_area[rows] / _by_stems(basal_area_m2(diameters))
     stems = np.where(np.isnan(size.stems[rows]), from_basal_area, size.stems[rows])
     return stems[:, None] * CLASS_SHARES
 
@@ -139,7 +144,7 @@ def class_heights(size: StandSize, rows: Ints, diameters: Floats, shape: StandSh
     """Return heights on a curve through the stand's own DBH and height."""
     relative = (diameters / size.dbh[rows, None]) ** shape.height_exponent
     if size.dbh_kind == "arithmetic":
-        relative /= (relative @ CLASS_SHARES)[:, None]
+        relative /= _by_stems(relative)[:, None]
     return size.height[rows, None] * relative
 
 
@@ -151,7 +156,7 @@ def species_mix(
     `shares` are of basal area. Scaling in turn to classes and to species meets both totals.
     """
     tilt = np.array([shape.size_tilt.get(name.casefold(), 0.0) for name in names])[codes]
-    size = np.log(diameters) - (np.log(diameters) @ CLASS_SHARES)[:, None]
+    size = np.log(diameters) - _by_stems(np.log(diameters))[:, None]
     mix = shares[:, None, :] * np.exp((size[:, :, None] * tilt[:, None, :]).clip(-4, 4))
     area = diameters**2 * CLASS_SHARES
     area /= area.sum(axis=1, keepdims=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -12,7 +11,8 @@ from ..files.table import Table
 from ..language import tr
 from ..learning.verdict import mortality_verdict
 from ..legends import Legend, Swatch
-from ..places import hectares
+from ..own_words import shown_drivers
+from ..partitions.census import census
 from ..report.blocks import Block, Findings, Grid, Section
 from ..report.layers import class_grid, class_totals, layer_map, status_grid
 from ..tools.mortality import RiskOptions
@@ -32,9 +32,10 @@ def risk_legend(limits: Sequence[float], field: str = "risk_class", title: str =
         ),
         tr("{number}: {low} % or more", number=len(limits) + 1, low=per_cent[-1]),
     ]
-    # Rounding away from the middle keeps neighbouring classes apart in grey.
-    places = np.linspace(0, len(_RAMP) - 1, len(labels))
-    colours = [_RAMP[int(place) if place < 3 else int(np.ceil(place))] for place in places]
+    ramp = np.array([list(bytes.fromhex(colour[1:])) for colour in _RAMP])
+    places = np.linspace(0, len(ramp) - 1, len(labels))
+    mixed = np.column_stack([np.interp(places, range(len(ramp)), part) for part in ramp.T])
+    colours = ["#" + rgb.tobytes().hex() for rgb in mixed.round().astype(np.uint8)]
     swatches = tuple(map(Swatch, range(1, len(labels) + 1), labels, colours))
     return Legend(field, title or tr("Stems dying each year"), swatches, tr("Not assessed"))
 
@@ -61,14 +62,13 @@ def risk_legends(options: RiskOptions) -> list[Legend]:
 
 def risk_findings(stands: Table, model: MortalityModel, options: RiskOptions) -> Findings:
     present, *future = risk_legends(options)
-    annual, area = stands.numbers("annual_mortality"), hectares(stands)
-    done = np.isfinite(annual)
-    weight = area[done] if np.nansum(area[done]) > 0 else np.ones(done.sum())
+    whole = census(stands)
+    annual = whole.figures("annual_mortality", by_area=True)
     verdict = mortality_verdict(model.auc)
     summary = {
-        "stands": len(stands),
-        "assessed": done.sum(),
-        "mean_annual_mortality": np.average(annual[done], weights=np.nan_to_num(weight)),
+        "stands": stands.layer_size,
+        "assessed": annual.count,
+        "mean_annual_mortality": annual.mean,
         "horizon_years": options.horizon,
         "risk_limits": options.risk_limits,
         "classes": class_totals(stands, present),
@@ -80,13 +80,13 @@ def risk_findings(stands: Table, model: MortalityModel, options: RiskOptions) ->
         summary["change"] = class_totals(stands, future[-1])
 
     def sections() -> list[Section]:
-        top = stands.numbers("risk_class") == len(present.swatches)
+        top = whole.table.numbers("risk_class") == len(present.swatches)
         finding = tr(
             "About {mean:.1%} of stems are expected to die each year. Of {stands:,} stands "
             "assessed, {top:,} are in the highest risk class, losing {limit:.1%} or more a year.",
             mean=summary["mean_annual_mortality"],
             stands=summary["assessed"],
-            top=top.sum(),
+            top=whole.count(top),
             limit=options.risk_limits[-1],
         )
         caption = tr("Mortality risk: the share of each stand's stems expected to die in a year.")
@@ -97,7 +97,8 @@ def risk_findings(stands: Table, model: MortalityModel, options: RiskOptions) ->
             class_grid(stands, present),
         ]
         if top.any():
-            drivers = Counter(stands.texts("risk_drivers")[top]).most_common(6)
+            commonest = whole.commonest("risk_drivers", top)[:6]
+            drivers = [(shown_drivers(words), count) for words, count in commonest]
             header = [tr("Drivers"), tr("Stands")]
             blocks.append(Grid(tr("What raises the risk in the highest class"), header, drivers))
         for legend in future[-1:]:

@@ -12,10 +12,11 @@ from ..files.table import Table
 from ..language import tr
 from ..learning.inputs import field_for, is_category, read_column, refuse_lacking
 from ..learning.predictors import Column, Columns, is_complete, take
+from ..partitions.decisions import decided
 from ..stands.composition import Composition, find_composition
 from ..stands.site_fields import read_site_fields
 from ..stands.size import read_size
-from ..stands.species import identify
+from ..stands.species import identify_in_layer
 from ..tools.mortality import RiskOptions
 from ..trees.competition import NAMES as COMPETITION
 from ..trees.competition import basal_area_m2, competition
@@ -51,21 +52,25 @@ class StandFacts:
         self.size = read_size(stands, options, required=False)
         self.composition = find_composition(stands, options)
         self.stocked = np.isfinite(self.size.stems) | np.isfinite(self.size.basal_area)
+        known = np.isfinite(self.size.height), self.stocked, np.isfinite(self.size.age)
+        self.has_height, self.has_stocking, self.has_age = decided(
+            "stand facts", lambda: [bool(rows.any()) for rows in known]
+        )
 
     def can_recover(self, meaning: str) -> bool:
         """Say whether the stands' trees can be given a predictor that differs from tree to tree."""
         if meaning in DERIVED and meaning not in COMPETITION:
             return all(map(self.can_recover, inputs_of(meaning)))
-        if meaning in _NEED_HEIGHT and not np.isfinite(self.size.height).any():
+        if meaning in _NEED_HEIGHT and not self.has_height:
             return False
         if meaning in COMPETITION:
-            return meaning in _NEED_NO_STOCKING or bool(self.stocked.any())
+            return meaning in _NEED_NO_STOCKING or self.has_stocking
         return meaning in (DBH, HEIGHT) or (meaning == SPECIES and self.composition is not None)
 
     def column(self, meaning: str, *, categorical: bool | None = None) -> Column | None:
         """Return a predictor that all of a stand's trees share, if the stands have it."""
         if meaning == "stand_age":
-            return self.size.age if np.isfinite(self.size.age).any() else None
+            return self.size.age if self.has_age else None
         if meaning in (DBH, HEIGHT, SPECIES, *COMPETITION):
             return None
         if field := field_for(self.stands, meaning):
@@ -155,7 +160,7 @@ def _leading(composition: Composition | None, rows: Ints) -> tuple[Ints, Floats,
     codes = np.argsort(-shares, axis=1, kind="stable")[:, :_LEADING_SPECIES]
     shares = np.take_along_axis(shares, codes, axis=1)
     shares[shares[:, 0] == 0, 0] = 1  # no composition; only a model without species gets here
-    names = [name for name, _ in identify(composition.species)]
+    names = [name for name, _ in identify_in_layer("trees", composition.species)]
     return codes, shares / shares.sum(axis=1, keepdims=True), names
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from ..arrays import Floats
+from ..arrays import Floats, row_product
 from ..files.models import Record
 from .design import symmetric_root
 from .links import LinkName
@@ -145,7 +145,7 @@ class Regression(Record, frozen=True):
     def linear_predictor(self, x: Floats) -> Floats:
         """Return eta for an average plot. Columns that are not used may hold anything."""
         used, slopes = self.used[1:], self.coefficients[1:]
-        return self.coefficients[0] + (x @ slopes if used.all() else x[:, used] @ slopes[used])
+        return self.coefficients[0] + row_product(x if used.all() else x[:, used], slopes[used])
 
     def probability(self, eta: Floats, years: Floats | float | None = None) -> Floats:
         """Return P(dead) on a new plot from the `linear_predictor`."""

@@ -12,7 +12,7 @@ from ..files.table import Table
 from ..glossary import status_meanings
 from ..language import tr
 from ..legends import NO_VALUE_COLOUR, Legend
-from ..places import hectares
+from ..partitions.census import census
 from .blocks import Grid, Picture
 
 if TYPE_CHECKING:
@@ -28,22 +28,28 @@ def legend_classes(table: Table, legend: Legend) -> list[tuple[str, str, Bools]]
 
 
 def class_totals(table: Table, legend: Legend) -> list[dict[str, Any]]:
-    """Return the stands and hectares of each class, for a summary."""
-    area = hectares(table)
-    known = not np.isnan(area).all()
+    """Return the stands and hectares of each class. Its `value` is the same in every language."""
+    whole, values = census(table), [*(swatch.value for swatch in legend.swatches), None]
     return [
-        {"class": label, "stands": rows.sum(), "hectares": np.nansum(area[rows]) if known else None}
-        for label, _, rows in legend_classes(table, legend)
+        {
+            "value": value,
+            "class": label,
+            "stands": whole.count(rows),
+            "hectares": whole.hectares(rows),
+        }
+        for value, (label, _, rows) in zip(
+            values, legend_classes(whole.table, legend), strict=False
+        )
     ]
 
 
 def class_grid(table: Table, legend: Legend) -> Grid:
     """Return a table of stands and hectares by class, with their totals."""
-    rows = [list(total.values()) for total in class_totals(table, legend)]
+    rows = [list(total.values())[1:] for total in class_totals(table, legend)]
     area = None if rows[0][2] is None else sum(row[2] for row in rows)
-    rows.append([tr("Total"), len(table), area])
+    rows.append([tr("Total"), table.layer_size, area])
     header = [tr("Class"), tr("Stands"), tr("Hectares"), tr("% of stands")]
-    return Grid(legend.title, header, [[*row, 100 * row[1] / len(table)] for row in rows])
+    return Grid(legend.title, header, [[*row, 100 * row[1] / table.layer_size] for row in rows])
 
 
 def status_grid(table: Table) -> Grid:

@@ -13,6 +13,7 @@ from ..arrays import Ints
 from ..errors import InputError, listing
 from ..feedback import note, stage, warn
 from ..files.table import Table
+from ..partitions.decisions import decided, is_saved
 from ..report.blocks import Findings
 from ..stands.composition import Composition, read_composition
 from ..tools.forest_types import TypingOptions
@@ -41,14 +42,16 @@ def assign_types(
     levels = typing.levels(composition)
     members = _members(stands, composition, levels, typing, options)
     divided: list[DividedCategory] = []
+    if is_saved("typing", saved):
+        note("The saved typing is applied as it is; settings for a new typing are not used.")
     if saved:
         _check_species(stands, composition, saved)
-        note("The saved typing is applied as it is; settings for a new typing are not used.")
     else:
         with stage(0.1, 0.8, "Classifying forest types"):
             typing, divided = fit_typing(typing, composition, members, options)
-    if options.type_names:
-        typing = typing.renamed(read_new_names(options.type_names, typing.type_names()))
+    if path := options.type_names:
+        old = typing
+        typing = decided("renamed", lambda: old.renamed(read_new_names(path, old.type_names())))
     _put_types(stands, composition, levels, typing, members, divided)
     if two_way_table:
         _write_two_way(two_way_table, divided, composition.species)
@@ -131,7 +134,7 @@ def _check_species(stands: Table, composition: Composition, saved: Typing) -> No
             species=names,
             known=listing(saved.species_groups),
         )
-    if is_new.any():
+    if stands.total("new species", composition.shares @ is_new.astype(float) > 0):
         warn("The saved typing does not know these species: {species}.", species=names)
     stands.flag("new_species", strange)
 

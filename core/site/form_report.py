@@ -139,7 +139,7 @@ def _fits_grid(entry: dict[str, Any]) -> Grid:
         "are on held-out stands. ✓ marks the curve used, and ? an asymptote that the stands do "
         "not determine.",
         type=entry["name"],
-        stands=entry["stands"] - entry["outliers"],
+        stands=entry.get("stands_fitted", entry["stands"]) - entry["outliers"],
         outliers=entry["outliers"],
     )
     header = [tr("Curve"), "a (m)", "b", "c", "R²", "RMSE (m)", "MAE (m)", "AIC", "BIC"]

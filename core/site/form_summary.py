@@ -36,7 +36,7 @@ def form_findings(graded: Graded) -> Findings:
     stands = graded.stands
     form, grade = stands.numbers("site_form"), stands.numbers("site_grade")
     summary: dict[str, Any] = {
-        "stands": len(stands),
+        "stands": stands.layer_size,
         "status": stands.status_counts(),
         "fields": graded.size.fields,
         "common_dbh_cm": graded.curves.common_dbh_cm,
@@ -74,7 +74,7 @@ def _describe_type(graded: Graded, name: str, form: Floats, grade: Floats) -> di
     rows, size, grading = graded.members[name], graded.size, graded.curves.of(name)
     entry: dict[str, Any] = {
         "name": name,
-        "stands": len(rows),
+        "stands": graded.stands.total(("type", name), rows),
         "pooled": graded.curves.is_pooled(name),
         "curve": grading and grading.curve.name,
     }
@@ -88,11 +88,16 @@ def _describe_type(graded: Graded, name: str, form: Floats, grade: Floats) -> di
             "least_dbh_cm": grading.least_dbh_cm,
             "grade_limits_m": grading.grade_limits_m,
             "site_form_range_m": [forms.min(), forms.max()] if len(forms) else None,
-            "stands_by_grade": [(grade[rows] == value).sum() for value in (1, 2, 3)],
+            "stands_by_grade": [
+                graded.stands.total((name, value), rows[grade[rows] == value])
+                for value in (1, 2, 3)
+            ],
             "anova": {key: anova(values[rows], grade[rows]) for key, values in measures.items()},
         }
     if graded.fits:
         own = graded.fits.get(name)
+        if own and graded.stands.part:
+            entry["stands_fitted"] = len(own.outliers)
         entry["outliers"] = own.outliers.sum() if own else 0
         fits = (own or graded.fits[None]).fits
         entry["curves"] = {curve: _describe_fit(fit) for curve, fit in fits.items()}

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from ..files.table import Table
 from ..language import tr
 from ..legends import Legend, Swatch
+from ..own_words import shown_type
+from ..partitions.census import census
 
 NUMERALS = ("I", "II", "III")
 # From viridis: dark to light, so the order survives colour blindness and a grey print.
@@ -32,9 +32,9 @@ def grade_legend(field: str = "site_grade", title: str = "") -> Legend:
 def grade_change_legend() -> Legend:
     changes = (
         Swatch(-2, tr("Two grades better"), "#2166ac"),
-        Swatch(-1, tr("One grade better"), "#92c5de"),
+        Swatch(-1, tr("One grade better"), "#a9d2e6"),
         Swatch(0, tr("Same grade"), "#f7f4ea"),
-        Swatch(1, tr("One grade worse"), "#ef8a62"),
+        Swatch(1, tr("One grade worse"), "#e57a52"),
         Swatch(2, tr("Two grades worse"), "#8c0d25"),
     )
     return Legend("grade_change", tr("Change in the future climate"), changes, tr("Not graded"))
@@ -42,10 +42,8 @@ def grade_change_legend() -> Legend:
 
 def type_legend(table: Table) -> Legend:
     """Return the legend of the table's `forest_type`, the commonest type first."""
-    places, names = table.codes("forest_type")
-    counts = np.bincount(places[places >= 0], minlength=len(names))
     swatches = [
-        Swatch(name, name, _TYPE_COLOURS[rank % len(_TYPE_COLOURS)])
-        for rank, name in enumerate(names[np.argsort(-counts, kind="stable")])
+        Swatch(name, shown_type(name), _TYPE_COLOURS[rank % len(_TYPE_COLOURS)])
+        for rank, (name, _) in enumerate(census(table).commonest("forest_type"))
     ]
     return Legend("forest_type", tr("Forest type"), tuple(swatches), tr("No type"))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, row_product
 from ..errors import InputError, listing
 from ..feedback import warn
 from ..files.table import Table, free_name
@@ -87,7 +87,7 @@ def _compare_types(
         total[wanted] += known.stands * chances
         if name in found.best_chances:
             within = inside[code, wanted]
-            places, height = rows[wanted[within]], chances[within] @ known.heights_m
+            places, height = rows[wanted[within]], row_product(chances[within], known.heights_m)
             found.best_chances[name][places] = chances[within, 0]
             taller = height > np.nan_to_num(found.tallest_height_m[places])
             found.tallest[places[taller]] = code

@@ -12,6 +12,7 @@ from ..learning.screening import dropped_grid
 from ..learning.tuning import learner_title
 from ..learning.verdict import site_verdict
 from ..legends import Legend
+from ..partitions.census import census
 from ..report.blocks import Block, Findings, Grid, Section
 from ..report.layers import class_grid, class_totals, layer_map, status_grid
 from .legends import NUMERALS, grade_change_legend, grade_legend
@@ -168,7 +169,7 @@ def prediction_findings(stands: Table, model: SiteModel) -> Findings:
     present, *future = predicted_legends(stands)
     verdict = site_verdict(model.balanced_accuracy)
     summary = {
-        "stands": len(stands),
+        "stands": stands.layer_size,
         "classes": class_totals(stands, present),
         "reliable": verdict.good,
         "verdict": verdict.text,
@@ -188,13 +189,11 @@ def prediction_findings(stands: Table, model: SiteModel) -> Findings:
             caption = tr("How the predicted grade changes in the future climate.")
             blocks += [*layer_map(stands, legend, caption), class_grid(stands, legend)]
         if "tallest_type" in stands:
-            places, names = stands.codes("tallest_type")
-            counts = np.bincount(places[places >= 0], minlength=len(names))
             caption = tr(
                 "The type that would be tallest at one common DBH. Grades do not compare across "
                 "types, and this is not a comparison of yield."
             )
-            rows = [[names[place], counts[place]] for place in np.argsort(-counts, kind="stable")]
+            rows = census(stands).commonest("tallest_type")
             blocks.append(Grid(caption, [tr("Forest type"), tr("Stands")], rows))
         return [Section(tr("Predicted site quality"), [*blocks, status_grid(stands)])]
 

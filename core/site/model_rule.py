@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, row_product
 from ..files.models import Record
 from ..learning.folds import INNER_FOLDS, group_folds, in_chunks, sample_rows
 from ..learning.predictors import Categories, Columns, Predictor, describe, encode, take, widths
@@ -193,6 +193,6 @@ def _calibrate(answers: Floats, grade: Ints, grades: int) -> Floats:
 
 
 def _softmax(answers: Floats, calibration: Floats) -> Floats:
-    logits = calibration[0] + answers @ calibration[1:]
+    logits = calibration[0] + row_product(answers, calibration[1:])
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)

@@ -11,7 +11,9 @@ from msgspec.structs import asdict
 
 from ..files.table import Table
 from ..language import tr
-from ..places import hectares
+from ..own_words import shown_type
+from ..partitions.census import census
+from ..partitions.decisions import as_fitted
 from ..report.blocks import Findings, Grid, Picture, Section
 from ..report.layers import layer_map, status_grid
 from ..stands.composition import Composition
@@ -31,9 +33,10 @@ _LEAST_SHOWN = 0.02  # share in some type that earns a species a row of the two-
 def type_findings(
     stands: Table, composition: Composition, typing: Typing, divided: Sequence[DividedCategory]
 ) -> Findings:
-    types, fits = _describe_types(stands, composition), {fit.name: fit for fit in divided}
+    types = _describe_types(stands, composition)
+    fits, composition = as_fitted("typing", ({fit.name: fit for fit in divided}, composition))
     summary = {
-        "stands": len(stands),
+        "stands": stands.layer_size,
         "status": stands.status_counts(),
         "cut_levels": typing.cut_levels,
         "types": types,
@@ -49,7 +52,7 @@ def type_findings(
                 "{types} forest types hold {typed:,} of the {stands:,} stands.",
                 types=len(types),
                 typed=sum(entry["stands"] for entry in types),
-                stands=len(stands),
+                stands=stands.layer_size,
             ),
             *layer_map(stands, type_legend(stands), tr("Forest types")),
             _type_grid(stands, types),
@@ -66,21 +69,22 @@ def type_findings(
 
 def _describe_types(stands: Table, composition: Composition) -> list[dict[str, Any]]:
     places, names = stands.codes("forest_type")
-    area, category = hectares(stands), stands.texts("forest_category")
+    whole = census(stands)
+    kinds, category = whole.table.codes("forest_type"), whole.table.texts("forest_category")
     types = []
     for place, shares in zip(*sums_by_group(composition.shares, places), strict=True):
         if place < 0:
             continue
-        rows = np.flatnonzero(places == place)
-        shares /= len(rows)
+        shares /= np.count_nonzero(places == place)
+        rows = np.flatnonzero(kinds[0] == np.searchsorted(kinds[1], names[place]))
         ranked = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
         types.append(
             {
                 "name": names[place],
                 "categories": sorted(set(category[rows])),
-                "stands": len(rows),
-                "hectares": None if np.isnan(area).all() else np.nansum(area[rows]),
-                "misclassified": stands.flagged("misclassified")[rows].sum(),
+                "stands": whole.count(rows),
+                "hectares": whole.hectares(rows),
+                "misclassified": whole.count(rows[whole.table.flagged("misclassified")[rows]]),
                 "composition": {composition.species[column]: shares[column] for column in ranked},
             }
         )
@@ -117,11 +121,11 @@ def _type_grid(stands: Table, types: list[dict[str, Any]]) -> Grid:
         ]
         for entry in types
     ]
-    area, untyped = hectares(stands), stands.codes("forest_type")[0] < 0
-    for label, members in ((tr("No type"), untyped), (tr("Total"), np.ones(len(stands), bool))):
+    whole = census(stands)
+    untyped = whole.table.codes("forest_type")[0] < 0
+    for label, members in ((tr("No type"), untyped), (tr("Total"), np.ones_like(untyped))):
         if members.any():
-            total = None if np.isnan(area).all() else np.nansum(area[members])
-            rows.append([label, "", members.sum(), total, ""])
+            rows.append([label, "", whole.count(members), whole.hectares(members), ""])
     header = [tr("Forest type"), tr("Category"), tr("Stands"), tr("Hectares"), tr("Mean shares")]
     return Grid(tr("Each type's area and composition"), header, rows)
 
@@ -143,7 +147,7 @@ def _key_section(
     ]
     if fit:
         blocks.append(_condensed_table(key, fit, composition))
-    return Section(tr("Types in the category '{category}'", category=key.name), blocks)
+    return Section(tr("Types in the category '{category}'", category=shown_type(key.name)), blocks)
 
 
 def _indicator_texts(division: Division, sign: int, typing: Typing) -> list[str]:

@@ -16,6 +16,7 @@ from ..files.sheets import GARBLED
 from ..files.table import Table, is_text
 from ..glossary import status_meanings
 from ..language import tr
+from ..partitions.decisions import decided
 from ..places import WGS84, centres, crs_of
 from ..report.blocks import Findings, Grid, Section, Verdict
 from ..tools.declaration import OFF
@@ -79,7 +80,7 @@ def audit_stands(stands: Table, options: StandChecks) -> Audit:
     for problem in audit.problems:
         if not problem.of_layer:
             stands.flag(problem.code, problem.rows)
-        if problem.detail:
+        if stands.total(problem.code, problem.rows) and problem.detail:
             warn("{problem}", problem=problem.detail)
     return audit
 
@@ -127,8 +128,8 @@ def _shapes(audit: Audit) -> Iterator[Problem]:
             "{table}: invalid shapes: {count:,}, first in row {row:,} ({reason}). They are mended "
             "for the calculations and written out as they came.",
             table=audit.stands.name,
-            count=int(invalid.sum()),
-            row=int(invalid.argmax()) + 1,
+            count=audit.stands.total("invalid_geometry", invalid),
+            row=audit.stands.first_rows(invalid)[0],
             reason=shapely.is_valid_reason(shapes[invalid.argmax()]),
         )
         finite = invalid.copy()
@@ -155,18 +156,19 @@ def _crs(audit: Audit) -> Iterator[Problem]:
     width = (east - west) % 360 or 360
     outside = ((lon - west + margin) % 360 > width + 2 * margin) | (np.abs(lon) > 360)
     outside |= (lat < max(south - margin, -90)) | (lat > min(north + margin, 90))
+    mostly = decided("outside its CRS", lambda: bool(outside.mean() > 0.5))
     if outside.any():
         x, y = centres(stands.take(np.flatnonzero(outside)[:1]), crs)[0]
         detail = tr(
             "{table}: stands far outside the area of its CRS, {crs}: {count:,}, first at "
             "({x:.8g}, {y:.8g}). Check the CRS, and that x and y are not swapped.",
             table=stands.name,
-            count=int(outside.sum()),
+            count=stands.total("bad_crs", outside),
             crs=crs.name,
             x=x,
             y=y,
         )
-        yield Problem("bad_crs", outside, detail, of_layer=bool(outside.mean() > 0.5))
+        yield Problem("bad_crs", outside, detail, of_layer=mostly)
 
 
 def _keys(audit: Audit) -> Iterator[Problem]:
@@ -177,10 +179,12 @@ def _keys(audit: Audit) -> Iterator[Problem]:
     audit.read["key"] = listing(fields)
     (keys,) = key_numbers((stands, fields))
     repeated = (np.bincount(keys + 1)[keys + 1] > 1) & (keys >= 0)
+    if stands.part:  # a key's twin may be in any partition
+        repeated = stands.part.repeated_keys
     detail = tr(
         "{table}: {count:,} stands share their key ({fields}) with another, such as '{key}'.",
         table=stands.name,
-        count=int(repeated.sum()),
+        count=stands.total("duplicate_key", repeated),
         fields=listing(fields),
         key=key_text(stands, fields, int(repeated.argmax())),
     )
@@ -212,7 +216,7 @@ def _size(audit: Audit) -> Iterator[Problem]:
             "{table}: stands with 0 or a code such as -9999 for DBH or height: {count:,}. Those "
             "values are read as missing.",
             table=stands.name,
-            count=int(size.placeholders.sum()),
+            count=stands.total("zero_as_missing", size.placeholders),
         )
         yield Problem("zero_as_missing", size.placeholders, detail, repaired=True)
 
@@ -227,25 +231,26 @@ def findings(audit: Audit) -> Findings:
     problems = [
         {
             "code": problem.code,
-            "stands": int(problem.rows.sum()),
-            "first_rows": np.flatnonzero(problem.rows)[:5] + 1,
+            "stands": audit.stands.total(problem.code, problem.rows),
+            "first_rows": audit.stands.first_rows(problem.rows, 5),
             "repaired": problem.repaired,
             "message": problem.detail or tr(status_meanings()[problem.code]),
         }
         for problem in audit.problems
     ]
-    summary = {"stands": len(audit.stands), "problems": problems, "fields": audit.read}
-    return Findings(summary, lambda: [_section(audit, problems)])
-
-
-def _section(audit: Audit, problems: list[dict]) -> Section:
+    summary = {"stands": audit.stands.layer_size, "problems": problems, "fields": audit.read}
     left = np.zeros(len(audit.stands), bool)
     for problem in audit.problems:
         left |= problem.rows & (not problem.repaired)
+    count = audit.stands.total("to look at", left)
+    return Findings(summary, lambda: [_section(audit, problems, count)])
+
+
+def _section(audit: Audit, problems: list[dict], left: int) -> Section:
     verdict = tr("No stand needs correcting.")
-    if left.any():
+    if left:
         verdict = tr(
-            "Stands to look at: {count:,} of {total:,}.", count=int(left.sum()), total=len(left)
+            "Stands to look at: {count:,} of {total:,}.", count=left, total=audit.stands.layer_size
         )
     found = Grid(
         tr("Problems found. A repair applies to the calculations; your own fields never change."),
@@ -263,4 +268,4 @@ def _section(audit: Audit, problems: list[dict]) -> Section:
     )
     read = Grid(tr("How the table was read."), [tr("Fact"), tr("Source")], [*audit.read.items()])
     grids = [grid for grid in (found, read) if grid.rows]
-    return Section(tr("Check of the stands"), [Verdict(verdict, not left.any()), *grids])
+    return Section(tr("Check of the stands"), [Verdict(verdict, not left), *grids])

@@ -12,9 +12,10 @@ from ..arrays import Bools, Floats
 from ..errors import InputError, listing
 from ..feedback import note, warn
 from ..files.table import Table
+from ..partitions.decisions import decided
 from ..tools.stands import CompositionFields
 from .layouts import WHOLES, Amounts, read_amounts, unit_of
-from .species import UNKNOWN, identify
+from .species import UNKNOWN, identify_in_layer
 
 TOLERANCE = 0.05  # how far rounding and unlisted minor species may move a stand's total
 
@@ -80,7 +81,7 @@ def find_composition(table: Table, options: CompositionFields) -> Composition | 
     found = read_amounts(table, options)
     if found is None:
         return None
-    identities = identify(found.names, options.species_table)
+    identities = identify_in_layer("composition", found.names, options.species_table)
     if options.species_columns:
         species, amounts = tuple(found.names), found.matrix
         groups = tuple(group for _, group in identities)
@@ -88,7 +89,7 @@ def find_composition(table: Table, options: CompositionFields) -> Composition | 
         group_of = dict(identities)
         species, amounts = _merge_synonyms(found, [name for name, _ in identities])
         groups = tuple(group_of[name] for name in species)
-    unit = unit_of(amounts.sum(axis=1))
+    unit = decided("composition unit", lambda: unit_of(amounts.sum(axis=1)))
     composition = Composition(species, amounts, unit, groups, tuple(found.fields))
     _flag(table, composition, found.unreadable)
     unlisted = [name for name, group in zip(species, groups, strict=True) if group == UNKNOWN]
@@ -117,24 +118,24 @@ def _merge_synonyms(found: Amounts, names: list[str]) -> tuple[tuple[str, ...], 
 
 def _flag(table: Table, composition: Composition, unreadable: Bools) -> None:
     table.flag("bad_composition", unreadable)
-    if unreadable.any():
+    if count := table.total("bad_composition", unreadable):
         warn(
             "{table}: stands whose composition cannot be read: {count:,}, first in row {row:,}.",
             table=table.name,
-            count=int(unreadable.sum()),
-            row=int(unreadable.argmax()) + 1,
+            count=count,
+            row=table.first_rows(unreadable)[0],
         )
     off = np.zeros(len(table), bool)
     if whole := composition.whole:
         off = composition.known & (np.abs(composition.totals / whole - 1) > TOLERANCE + 1e-9)
     table.flag("composition_sum", off)
-    if off.any():
+    if count := table.total("composition_sum", off):
         warn(
             "{table}: stands whose composition does not add up to {whole:g}: {count:,}. Row "
             "{row:,} has {total:g}.",
             table=table.name,
-            count=int(off.sum()),
+            count=count,
             whole=whole,
-            row=int(off.argmax()) + 1,
+            row=table.first_rows(off)[0],
             total=composition.totals[off][0],
         )

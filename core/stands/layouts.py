@@ -16,11 +16,12 @@ from ..files.mapping import remember
 from ..files.reading import read_table
 from ..files.sheets import MISSING
 from ..files.table import Table, plain_name
+from ..partitions.decisions import decided
 from ..tools.declaration import OFF
 from ..tools.stands import CompositionFields
 from .formulas import parse_formula
 from .keys import match_keys
-from .species import UNKNOWN, identify
+from .species import UNKNOWN, identify, identify_in_layer
 
 WHOLES = {"tenths": 10.0, "per cent": 100.0, "fractions": 1.0}
 _CODE_STEMS = (
@@ -103,9 +104,10 @@ def _unasked(table: Table, options: CompositionFields) -> Amounts | None:
         remember("species_shares", shares)
         return _from_pairs(table, codes, shares)
     field = table.optional_field(options, "composition")
-    if field and table.trimmed(field).null_count < len(table):
+    if field and decided("formulas", lambda: table.trimmed(field).null_count < len(table)):
         return _from_text(table, field, options)
-    return _from_known_columns(table, options)
+    columns = decided("species columns", lambda: _known_columns(table, options))
+    return _from_columns(table, columns) if columns else None
 
 
 def _matrix(
@@ -140,16 +142,15 @@ def _from_columns(table: Table, fields: list[str]) -> Amounts:
     return Amounts(fields, *gathered, fields)
 
 
-def _from_known_columns(table: Table, options: CompositionFields) -> Amounts | None:
-    """Read fields that are named like species, if they add up as a composition does."""
+def _known_columns(table: Table, options: CompositionFields) -> list[str]:
+    """Return the fields that are named like species, if they add up as a composition does."""
     fields = [field for field in table.columns if table.is_numeric(field)]
     numbered = [field for field in fields if re.fullmatch(r"sp(ecies)?\d+", plain_name(field))]
     # Names are looked up one by one, as other fields would outvote them.
     named = [f for f in fields if identify([f], options.species_table)[0][1] != UNKNOWN]
     for candidates in (numbered, named, [field for field in named if field.upper() not in "HDBAS"]):
         if len(candidates) > 1:
-            found = _from_columns(table, candidates)
-            totals = found.matrix.sum(axis=1)
+            totals = _from_columns(table, candidates).matrix.sum(axis=1)
             whole = WHOLES.get(unit_of(totals))
             if whole and np.isclose(totals[totals > 0], whole, rtol=0.03).mean() > 0.9:
                 note(
@@ -157,8 +158,8 @@ def _from_known_columns(table: Table, options: CompositionFields) -> Amounts | N
                     table=table.name,
                     fields=listing(candidates),
                 )
-                return found
-    return None
+                return candidates
+    return []
 
 
 def _numbered_pairs(table: Table) -> tuple[list[str], list[str]]:
@@ -206,10 +207,10 @@ def _from_text(table: Table, field: str, options: CompositionFields) -> Amounts:
     places, texts = _species(table, field)
     formulas = [parse_formula(text) for text in texts]
     totals = np.array([sum(amount for _, amount in parts or []) for parts in formulas] + [0.0])
-    whole = WHOLES.get(unit_of(totals[places]))
+    whole = WHOLES.get(decided("formula unit", lambda: unit_of(totals[places])))
     # A listed species' name alone is a pure stand.
     bare = [n for n, text in enumerate(texts) if not formulas[n] and not re.search(r"\d", text)]
-    groups = identify([texts[n] for n in bare], options.species_table)
+    groups = identify_in_layer("pure stands", [texts[n] for n in bare], options.species_table)
     for number, (_, group) in zip(bare, groups, strict=True):
         if group != UNKNOWN and not re.search("[,;/+、]", texts[number]):
             formulas[number] = [(texts[number], whole or 10.0)]
@@ -224,7 +225,7 @@ def _from_text(table: Table, field: str, options: CompositionFields) -> Amounts:
             for name, amount in parts or [("", -1)]
         ]
     failed = np.array([not parts for parts in formulas] + [False])[places]
-    if failed.sum() > (places >= 0).sum() / 2:
+    if decided("no formulas", lambda: failed.sum() > (places >= 0).sum() / 2):
         raise InputError(
             "{table}, field '{field}': '{value}' is not a composition such as 6杉3马1阔 or "
             "SB 60PJ 40. Name another field with --composition, or check --encoding.",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..files.reading import read_table
 from ..files.sheets import MISSING
 from ..files.table import Table, plain_name
 from ..glossary import resource_rows
+from ..partitions.decisions import decided
 from ..tools.stands import SiteCodes
 
 _NAMES = {
@@ -78,9 +80,13 @@ def read_site_fields(table: Table, options: SiteCodes) -> dict[str, SiteFact]:
     for fact, names in _NAMES.items():
         if field := table.find(names.split()):
             name, values = _read(table, fact, field, decode)
-            if any(values) if values.dtype == object else np.isfinite(values).any():
+            if decided(("filled", table.name, field), partial(_has_values, values)):
                 facts[name] = SiteFact(field, values)
     return facts
+
+
+def _has_values(values: Floats | Texts) -> bool:
+    return any(values) if values.dtype == object else bool(np.isfinite(values).any())
 
 
 def _code_rows(options: SiteCodes) -> Iterator[tuple[str, str, str]]:
@@ -107,16 +113,19 @@ def _unlisted(text: str) -> str | None:
 
 
 def _read(table: Table, fact: str, field: str, decode: Decoder) -> tuple[str, Floats | Texts]:
+    key = "coded", table.name, field
     if fact == "aspect_class" and table.is_numeric(field):
         degrees = table.numbers(field)
         decoded = set(_SECTORS).intersection(classes := decode(fact, field))
         coded = sum((classes == name)[degrees > 0].sum() for name in decoded)
-        if "deg" in field.lower() or coded < _CODED_SHARE * (degrees > 0).sum():
+        if "deg" in field.lower() or decided(
+            key, lambda: coded < _CODED_SHARE * (degrees > 0).sum()
+        ):
             sector = np.where((degrees >= 0) & (degrees <= 360), (degrees + 22.5) % 360 // 45, 9)
             return fact, _SECTORS[np.where(degrees == -1, 8, sector).astype(int)]
     if fact not in _RANGES:
         return fact, decode(fact, field)
-    if fact == "slope" and _has_slope_classes(table, field):
+    if fact == "slope" and decided(key, lambda: _has_slope_classes(table, field)):
         note(
             "{table}, field '{field}' holds slope classes; each is read as its middle in degrees.",
             table=table.name,
@@ -126,7 +135,9 @@ def _read(table: Table, fact: str, field: str, decode: Decoder) -> tuple[str, Fl
         for name, middle in _SLOPE_CLASS_DEGREES.items():
             degrees[classes == name] = middle
         return fact, degrees
-    if fact in ("soil_depth", "humus") and _has_depth_classes(table, fact, field):
+    if fact in ("soil_depth", "humus") and decided(
+        key, lambda: _has_depth_classes(table, fact, field)
+    ):
         return f"{fact}_class", decode(f"{fact}_class", field)
     values = table.numbers(field)
     if fact == "slope" and ("%" in field or plain_name(field).endswith(("pct", "percent"))):

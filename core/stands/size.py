@@ -11,6 +11,7 @@ from ..errors import InputError, listing
 from ..feedback import note, warn
 from ..files.table import Table
 from ..language import tr
+from ..partitions.decisions import decided
 from ..tools.declaration import OFF
 from ..tools.field_names import (
     CENTIMETRES,
@@ -75,12 +76,14 @@ def read_size(table: Table, options: SizeFields, *, required: bool = True) -> St
     if derived:
         dbh = Measure("DBH", stocking_dbh, "cm")
     height = Measure(fields.get("height", ""), values["height"], options.height_unit)
-    dbh_unit, height_unit = find_units(table.name, dbh, height, age=values["age"])
+    dbh_unit, height_unit = decided(
+        "units", lambda: find_units(table.name, dbh, height, age=values["age"])
+    )
     for measure, unit, standard in ((dbh, dbh_unit, "cm"), (height, height_unit, "m")):
         if unit != standard and measure.unit == "auto":
             warn("{problem}", problem=conversion_text(table, measure.field, unit, standard))
     dbh_cm, height_m = _scaled(dbh, CENTIMETRES[dbh_unit]), _scaled(height, METRES[height_unit])
-    _refuse_acres(table, fields, stocking_dbh / dbh.values, height_unit)
+    decided("acres", lambda: _refuse_acres(table, fields, stocking_dbh / dbh.values, height_unit))
     _screen(table, dbh_cm, height_m)
 
     stems, basal_area = values["stems"], values["basal_area"]
@@ -204,13 +207,13 @@ def _screen(table: Table, dbh_cm: Floats, height_m: Floats) -> None:
     odd = ((slenderness > 3.5) & (height_m > 15)) | ((slenderness < 0.12) & (dbh_cm > 40))
     table.flag("impossible_size", impossible)
     table.flag("doubtful_size", odd)
-    if impossible.any():
+    if count := table.total("impossible_size", impossible):
         warn(
             "{table}: stands over {tallest:g} m tall or {thickest:g} cm thick: {count:,}, first "
             "in row {row:,}. Those values are read as missing.",
             table=table.name,
-            count=int(impossible.sum()),
+            count=count,
             tallest=TALLEST_M,
             thickest=THICKEST_CM,
-            row=int(impossible.argmax()) + 1,
+            row=table.first_rows(impossible)[0],
         )

@@ -12,6 +12,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..files.reading import read_table
 from ..glossary import resource_rows
+from ..partitions.decisions import decided
 
 CONIFER, BROADLEAF, UNKNOWN = "conifer", "broadleaf", "unknown"
 _LOOK_ALIKES = str.maketrans("ABCEHKMOPTXaceopx", "АВСЕНКМОРТХасеорх")
@@ -105,6 +106,15 @@ def identify(names: Sequence[str], users_table: Path | None = None) -> list[tupl
         return (mine[0], found[1] if mine[1] == UNKNOWN else mine[1]) if mine else found
 
     return [standard(name) for name in names]
+
+
+def identify_in_layer(
+    source: str, names: Sequence[str], users_table: Path | None = None
+) -> list[tuple[str, str]]:
+    """Like `identify`, for names that may be only one partition's. `source` labels the list."""
+    layer = decided(("species", source), lambda: list(names))
+    known = dict(zip(layer, identify(layer, users_table), strict=True))
+    return [known.get(name) or identify([*layer, name], users_table)[-1] for name in names]
 
 
 def _in_cyrillic(name: str) -> str:

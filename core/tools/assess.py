@@ -12,7 +12,7 @@ from .forest_types import TypingOptions
 from .mortality import MORTALITY_MODEL_HELP, MORTALITY_MODELS, MortalityFitting, RiskOptions
 from .site_form import SiteFormOptions
 from .site_model import SITE_MODEL_HELP, SITE_MODELS, SiteFitting
-from .stands import StandChecks, StandsInput
+from .stands import StandChecks, StreamedStands
 
 RESULTS = "results.gpkg"
 SITE_LAYER = f"{RESULTS}|layername=site_quality"
@@ -28,7 +28,7 @@ class Assess(
     TypingOptions,
     StandChecks,
     EnvironmentSources,
-    StandsInput,
+    StreamedStands,
     Analysis,
 ):
     """Grade every stand's site quality and map its mortality risk.

@@ -8,7 +8,7 @@ from typing import Any
 
 from .common import Analysis, TableOutput
 from .declaration import Options, option
-from .stands import StandsInput
+from .stands import StreamedStands
 from .trees import TreeFields
 
 
@@ -156,7 +156,7 @@ class PlotLocation(Coordinates):
 
 
 @dataclass(frozen=True)
-class JoinEnvironment(StandsInput, EnvironmentSources, TableOutput, Analysis):
+class JoinEnvironment(StreamedStands, EnvironmentSources, TableOutput, Analysis):
     """Give each stand its climate, terrain and soil.
 
     Values are means over the stand, weighted by its exact share of each cell, in °C, mm and true

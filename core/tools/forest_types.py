@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .common import Analysis, TableOutput
 from .declaration import Options, option
-from .stands import CompositionFields, StandsInput
+from .stands import CompositionFields, StreamedStands
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class TypingOptions(SmallTypes, CompositionFields):
 
 
 @dataclass(frozen=True)
-class ForestTypes(Analysis, TableOutput, TypingOptions, StandsInput):
+class ForestTypes(Analysis, TableOutput, TypingOptions, StreamedStands):
     """Sort stands into forest types by their species composition.
 
     A stand with 65 % of one species is a pure type. Conifer-mixed, broadleaf-mixed and

@@ -9,7 +9,7 @@ from .common import Analysis, Seeded, TableOutput
 from .declaration import Options, option
 from .environment import EnvironmentSources, PlotLocation
 from .models import FutureClimate, Modelling, ModelOutput
-from .stands import CompositionFields, SiteCodes, SizeFields, StandsInput
+from .stands import CompositionFields, SiteCodes, SizeFields, StreamedStands
 from .trees import TreeFields
 
 MORTALITY_MODELS = ("auto", "glm", "glmm", "bayes", "rf", "svm", "xgboost", "stack")
@@ -216,7 +216,7 @@ class RiskOptions(CompositionFields, SizeFields, SiteCodes, FutureClimate):
 class StandRisk(
     TableOutput,
     SavedMortalityModel,
-    StandsInput,
+    StreamedStands,
     RiskOptions,
     TreeFields,
     EnvironmentSources,

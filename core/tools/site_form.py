@@ -8,7 +8,7 @@ from pathlib import Path
 from .common import Analysis, TableOutput
 from .declaration import Options, option
 from .forest_types import SmallTypes
-from .stands import SizeFields, StandsInput
+from .stands import SizeFields, StreamedStands
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class SiteFormOptions(SmallTypes, SizeFields, TypeField):
 
 
 @dataclass(frozen=True)
-class SiteForm(Analysis, TableOutput, SiteFormOptions, StandsInput):
+class SiteForm(Analysis, TableOutput, SiteFormOptions, StreamedStands):
     """Grade the site of each stand by its site form: its height at a reference DBH.
 
     Six curves of height on DBH are fitted to each forest type. The best one carries each stand to

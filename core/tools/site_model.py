@@ -10,7 +10,7 @@ from .declaration import option
 from .environment import EnvironmentSources
 from .models import FutureClimate, Modelling, ModelOutput
 from .site_form import TypeField
-from .stands import SiteCodes, StandsInput
+from .stands import SiteCodes, StreamedStands
 
 SITE_MODELS = ("auto", "xgboost", "rf", "svm", "knn")
 SITE_MODEL_HELP = "auto tunes all four on inner folds and takes the best, or the mean of the best."
@@ -82,7 +82,7 @@ class SiteFitting(TypeField, SiteCodes, Modelling):
 
 
 @dataclass(frozen=True)
-class FitSiteQuality(ModelOutput, StandsInput, SiteFitting, EnvironmentSources, Analysis):
+class FitSiteQuality(ModelOutput, StreamedStands, SiteFitting, EnvironmentSources, Analysis):
     """Learn the site grade from site and climate alone, and score it on blocks held out.
 
     The stands come from Site form. The model can then grade young stands and bare land, and the
@@ -105,7 +105,7 @@ class FitSiteQuality(ModelOutput, StandsInput, SiteFitting, EnvironmentSources, 
 
 @dataclass(frozen=True)
 class PredictSiteQuality(
-    StandsInput, TypeField, SiteCodes, EnvironmentSources, FutureClimate, Analysis
+    StreamedStands, TypeField, SiteCodes, EnvironmentSources, FutureClimate, Analysis
 ):
     """Predict the site grade of stands, of bare land, or of every cell of a raster.
 

@@ -86,11 +86,15 @@ class _Plots:
 
     def of_larger(self, values: Floats) -> Floats:
         """Sum `values` over the thicker trees of each tree's plot."""
-        # Taking off each plot's total keeps the running sum small, and so exact in long tables.
         steps = np.append(0.0, values[:-1])
-        steps[self.starts[1:]] -= self.total(values)[:-1]
-        before = np.cumsum(steps)
-        before -= self.each(before[self.starts])
+        if (self.sizes == self.sizes[0]).all():  # stands' size classes: each is summed on its own
+            steps[self.starts] = 0
+            before = steps.reshape(len(self.sizes), -1).cumsum(axis=1).ravel()
+        else:
+            # Taking off each plot's total keeps the running sum small, and so exact in long tables.
+            steps[self.starts[1:]] -= self.total(values)[:-1]
+            before = np.cumsum(steps)
+            before -= self.each(before[self.starts])
         return np.repeat(before[self.tie_starts], self.tie_sizes)
 
     @cached_property

@@ -1,0 +1,148 @@
+"""The whole job on one table of stands: every step in turn, giving two layers and the models."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from ..environment.join import join_environment
+from ..feedback import stage
+from ..files.models import Record
+from ..files.reading import read_table
+from ..files.table import Table
+from ..mortality import fit_report
+from ..mortality.model import MortalityModel, choose_predictors, fit_mortality
+from ..mortality.risk_report import risk_legends
+from ..mortality.sites import join_sites, positions_m
+from ..mortality.stand_risk import assess_risk
+from ..mortality.stand_trees import StandFacts
+from ..mortality.tree_table import TreeTable
+from ..partitions.decisions import as_fitted, is_saved
+from ..partitions.steps import Layer, Outcome
+from ..report.blocks import Findings
+from ..site import model_report
+from ..site.forest_types import assign_types
+from ..site.legends import grade_legend, type_legend
+from ..site.model import SiteModel, fit_site_model
+from ..site.model_grades import put_grades
+from ..site.model_inputs import model_columns, read_types
+from ..site.site_curves import SiteCurves
+from ..site.site_form import grade_stands
+from ..site.type_key import Typing
+from ..stands.audit import check_stands
+from ..stands.composition import find_composition
+from ..stands.size import read_size
+from ..tools.assess import RISK_LAYER, SITE_LAYER, Assess
+from .overview import overview
+
+R = TypeVar("R", bound=Record)
+
+
+class Models(dict[type[Record], Record]):
+    """At most one model of each kind."""
+
+    def of(self, kind: type[R]) -> R | None:
+        model = self.get(kind)
+        return model if isinstance(model, kind) else None
+
+
+@dataclass
+class _Run:
+    """The models and findings gathered so far."""
+
+    tool: Assess
+    models: Models
+    found: dict[str, Findings] = field(default_factory=dict)
+    fits: dict[str, Findings] = field(default_factory=dict)
+
+    def keep(self, model: Record) -> None:
+        self.models[type(model)] = model
+
+
+def assess_stands(stands: Table, tool: Assess, saved: Models) -> Outcome[Models]:
+    """Apply the `saved` models, and fit the others."""
+    job, trees = _Run(tool, Models(saved)), None
+    if tool.trees and MortalityModel not in saved:
+        trees = TreeTable(read_table(tool.trees, tool.encoding), tool)
+    with stage(0.0, 0.02, "Checking the stands"):
+        job.found["checks"] = check_stands(stands, tool)
+        read_size(stands, tool)  # a missing field should stop the run before any long work
+    with stage(0.02, 0.1):
+        joined = _join(job, stands)
+    risk = stands.copy() if trees or MortalityModel in saved else None
+    # Mortality goes first, so that a fault in the trees shows before any long work.
+    if risk is not None:
+        with stage(0.1, 0.7):
+            _mortality(job, risk, trees)
+    with stage(0.1 if risk is None else 0.7, 1.0):
+        _site_quality(job, stands, joined)
+
+    legends = [grade_legend(), *model_report.predicted_legends(stands)]
+    legends += [type_legend(stands)] if "forest_type" in stands else []
+    layers = [Layer(stands, tool.output / SITE_LAYER, legends)]
+    if risk is not None:
+        layers.append(Layer(risk, tool.output / RISK_LAYER, risk_legends(tool)))
+    found = job.found | as_fitted("models", job.fits)
+    return Outcome(layers, overview(stands, risk, found), job.models)
+
+
+def _join(job: _Run, stands: Table) -> list[str]:
+    if not job.tool.has_sources:
+        return []
+    site, mortality = job.models.of(SiteModel), job.models.of(MortalityModel)
+    predictors = (site.rules.predictors if site else []) + (
+        mortality.hazard.needed if mortality else []
+    )
+    named = [*job.tool.site_predictors, *job.tool.mortality_predictors]
+    joined = join_environment(stands, job.tool, [*named, *(p.name for p in predictors)])
+    job.found["environment"] = joined.findings
+    return [variable.name for variable in joined.predictors]
+
+
+def _mortality(job: _Run, stands: Table, trees: TreeTable | None) -> None:
+    tool, facts = job.tool, StandFacts(stands, job.tool)
+    if trees:
+        if trees.interval is None:
+            trees.required("interval")
+        with stage(0.0, 0.02):
+            joined = join_sites(trees, tool, tool, tool.mortality_predictors)
+        choice = choose_predictors(trees, tool, tool.mortality_predictors, joined, facts.supplies)
+        with stage(0.02, 0.8):
+            fit = fit_mortality(trees, choice, tool.mortality_model, tool, positions_m(trees, tool))
+        job.keep(fit.model)
+        job.fits["mortality"] = fit_report.fit_findings(fit)
+    if model := job.models.of(MortalityModel):
+        with stage(0.8, 1.0):
+            job.found["stand_risk"] = assess_risk(facts, model, tool)
+
+
+def _site_quality(job: _Run, stands: Table, joined: list[str]) -> None:
+    tool = job.tool
+    # Types that the user names are kept; without a composition, all stands are one type.
+    if not tool.forest_type and find_composition(stands, tool):
+        with stage(0.0, 0.05):
+            typing, job.found["forest_types"] = assign_types(stands, tool, job.models.of(Typing))
+        job.keep(typing)
+    with stage(0.05, 0.15):
+        curves, job.found["site_form"] = grade_stands(stands, tool, job.models.of(SiteCurves))
+    job.keep(curves)
+    model = job.models.of(SiteModel)
+    is_saved("site model", model)
+    if model is None:
+        with stage(0.15, 0.9):
+            graded = replace(tool, grade="site_grade")
+            fit = fit_site_model(stands, graded, tool.site_model, tool.site_predictors, joined)
+        job.keep(model := fit.model)
+        job.fits["site_quality"] = model_report.fit_findings(fit)
+    with stage(0.9, 1.0, "Predicting site grades"):
+        columns = model_columns(stands, model.rules.predictors, model.facts, tool)
+        put_grades(
+            stands,
+            model,
+            columns,
+            read_types(stands, tool),
+            tool,
+            list(model.types),
+            each_type=False,
+        )
+    job.found["predicted_grades"] = model_report.prediction_findings(stands, model)

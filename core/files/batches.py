@@ -1,0 +1,50 @@
+"""Reads a GeoPackage or GeoParquet layer a batch of rows at a time."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from .reading import Rows, layer_rows, opening_layer
+from .staging import split_layer
+
+STREAMED_SUFFIXES = (".gpkg", ".parquet")
+
+
+def count_rows(path: Path) -> int:
+    """Return the number of rows, which both formats keep in their header."""
+    file, layer = split_layer(path)
+    if file.suffix.lower() == ".parquet":
+        from .parquet import opening_parquet
+
+        with opening_parquet(file) as source:
+            return source.metadata.num_rows
+    import pyogrio
+
+    with warnings.catch_warnings(action="ignore"), opening_layer(file, layer) as layer:
+        return pyogrio.read_info(file, layer, force_feature_count=True)["features"]
+
+
+def read_batches(path: Path, size: int) -> Iterator[Rows]:
+    """Yield the rows in order, `size` at a time."""
+    file, layer = split_layer(path)
+    if file.suffix.lower() == ".parquet":
+        from .parquet import opening_parquet, parquet_rows
+
+        with opening_parquet(file) as source:
+            for batch in source.iter_batches(size):
+                yield *parquet_rows(pa.table(batch), file), None
+        return
+    from pyogrio.raw import open_arrow
+
+    options = {"return_fids": True, "datetime_as_string": True, "use_pyarrow": True}
+    with (
+        warnings.catch_warnings(action="ignore"),
+        opening_layer(file, layer) as layer,
+        open_arrow(file, layer, batch_size=size, **options) as (meta, batches),
+    ):
+        for batch in batches:
+            yield layer_rows(pa.table(batch), meta, file, layer, by_id=True)
