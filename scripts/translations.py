@@ -17,7 +17,9 @@ from string import Formatter
 
 from silvasite.core.glossary import field_aliases, status_meanings
 from silvasite.core.language import TRANSLATIONS, catalogue
+from silvasite.core.own_words import DRIVER_WORDS, TYPE_WORDS
 from silvasite.core.tools import TOOLS
+from silvasite.core.trees.presets import PRESETS, load_preset
 from silvasite.plugin.tools import QGIS_TOOLS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -43,11 +45,11 @@ def phrases() -> dict[str, str]:
         for path in sorted(path for pattern in patterns for path in ROOT.glob(pattern)):
             files.setdefault(path, subject)
     uses = [(text, subject) for path, subject in files.items() for text in literals(path)]
-    uses += [(text, "fields") for text in (*field_aliases().values(), *status_meanings().values())]
+    uses += [(text, "fields") for text in _listed()]
     uses += [(text, "tools") for text in _declared()]
     found: dict[str, str] = {}
     for text, subject in uses:
-        if any(re.search("[A-Za-z]", words) for words, *_ in Formatter().parse(text)):
+        if not re.fullmatch(r"(\{\w+\})?", text):  # a lone placeholder has nothing to translate
             found.setdefault(text, subject)
     return found
 
@@ -67,6 +69,12 @@ def literals(path: Path) -> Iterator[str]:
                     raise ValueError(f"{path}:{node.lineno}: write one literal with {{names}}")
                 if isinstance(node, ast.Constant):
                     yield str(node.value)
+
+
+def _listed() -> Iterator[str]:
+    yield from (*field_aliases().values(), *status_meanings().values())
+    yield from (*TYPE_WORDS, *DRIVER_WORDS.values())
+    yield from (load_preset(path).title for path in sorted(PRESETS.glob("*.toml")))
 
 
 def _declared() -> Iterator[str]:

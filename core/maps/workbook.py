@@ -12,6 +12,7 @@ import xlsxwriter
 
 from ..arrays import Floats
 from ..language import tr
+from ..own_words import shown_type
 from .plan import PRIORITY
 from .results import Results
 from .themes import TYPE_NUMBER, Mapped
@@ -36,7 +37,7 @@ def write_workbook(
     if TYPE_NUMBER in themes:
         places, names = results.site.codes("forest_type")
         untyped = [tr("No type")] if (places < 0).any() else []
-        types = Units([*names, *untyped], np.where(places < 0, len(names), places))
+        types = Units([*map(shown_type, names), *untyped], np.where(places < 0, len(names), places))
     area, classed = results.hectares, [m for field, m in themes.items() if field != TYPE_NUMBER]
     with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
         book.set_properties({"created": datetime.datetime.fromisoformat(results.date)})

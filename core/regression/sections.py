@@ -35,7 +35,7 @@ def model_sections(model: Regression, sample: Sample, seed: int) -> list[Section
 
 def comparison_section(scores: Sequence[SetScore]) -> Section:
     least = min(score.dic for score in scores)
-    labels = {"tree": tr("Tree"), "stand": tr("Stand"), "climate": tr("Climate")}
+    labels = {"tree": tr("Tree level"), "stand": tr("Stand level"), "climate": tr("Climate")}
     rows = [
         [
             " + ".join(labels.get(name, name) for name in score.sets),

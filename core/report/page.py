@@ -15,12 +15,15 @@ from matplotlib.figure import Figure
 
 from ..glossary import RESOURCES, version
 from ..language import language, tr
+from ..own_words import shown_type
 from .blocks import Picture, Section
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"]
 _PLOT_STYLE = {
     "svg.fonttype": "none",  # the browser draws the text, so any script shows
+    # Matplotlib measures with the first, and keeps a box over 1 em wide for a glyph that it lacks.
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Microsoft YaHei", "Noto Sans CJK SC"],
     "svg.hashsalt": "silvasite",
     "text.parse_math": False,
     "axes.formatter.use_mathtext": False,
@@ -53,7 +56,7 @@ def _cell(value: object) -> str:
         return f"{value:,}"
     if isinstance(value, Real) and math.isfinite(number := float(value)):
         return f"{number:,.0f}" if abs(number) >= 100 or number == 0 else f"{number:#.3g}"
-    return "–" if value is None or isinstance(value, Real) else str(value)
+    return "–" if value is None or isinstance(value, Real) else shown_type(str(value))
 
 
 def _image(picture: Picture) -> str:

@@ -11,6 +11,7 @@ import msgspec
 from ..errors import InputError
 from ..feedback import note
 from ..files.table import Table
+from ..language import tr
 from ..tools.trees import PRESETS, PrepareTrees
 
 
@@ -88,6 +89,7 @@ def choose_preset(options: PrepareTrees, trees: Table) -> Preset:
         return load_preset(options.preset_file or PRESETS / f"{options.preset}.toml")
     for preset in map(load_preset, sorted(PRESETS.glob("*.toml"))):
         if preset.recognised_by and all(trees.find([name]) for name in preset.recognised_by):
-            note("{table} is read with the preset: {title}.", table=trees.name, title=preset.title)
+            title = tr(preset.title)
+            note("{table} is read with the preset: {title}.", table=trees.name, title=title)
             return preset
     return general_preset()

@@ -125,6 +125,6 @@ def test_predictor_sets_are_listed_from_the_least_dic():
     ]
     rows = sections.comparison_section(scores).blocks[1].rows
     assert [row[:3] for row in rows] == [
-        ["Tree + Climate", "100.0", "0.0"],
-        ["Tree", "120.0", "20.0"],
+        ["Tree level + Climate", "100.0", "0.0"],
+        ["Tree level", "120.0", "20.0"],
     ]
