@@ -10,6 +10,16 @@ from pathlib import Path
 CACHED = Path.home() / ".cache/silvasite/qgis-3.44"
 # Without the bound on sqlite, the solver may choose one on which QGIS cannot start.
 PACKAGES = ["qgis=3.44", "python=3.12", "sqlite>=3.45"]
+# The plugin is on, and QGIS fetches no fonts, news or updates.
+SETTINGS = r"""[PythonPlugins]
+silvasite=true
+[fonts]
+downloadMissingFonts=false
+[plugin-manager]
+automatically-check-for-updates=false
+[core]
+NewsFeed\httpsfeedqgisorg\disabled=true
+"""
 
 
 def find() -> Path | None:
@@ -56,5 +66,5 @@ def plugin_folder(home: Path) -> Path:
     for folder in ("QGIS", "python/plugins"):
         (profile / folder).mkdir(parents=True, exist_ok=True)
     for settings in ("QGIS3.ini", "QGIS4.ini"):
-        (profile / "QGIS" / settings).write_text("[PythonPlugins]\nsilvasite=true\n")
+        (profile / "QGIS" / settings).write_text(SETTINGS)
     return profile / "python/plugins/silvasite"

@@ -1,5 +1,6 @@
 """Runs in QGIS's own Python, headless or in the desktop, and calls the function of a test."""
 
+import faulthandler
 import json
 import os
 import sys
@@ -13,6 +14,7 @@ from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import QTimer
 
 JOB = json.loads(os.environ["SILVASITE_TEST_JOB"])
+faulthandler.dump_traceback_later(400, exit=True)  # a modal dialog would wait for ever
 
 
 def wait_for(condition, seconds=240):
