@@ -12,12 +12,12 @@ from ..arrays import Floats, Ints, Texts
 from ..errors import InputError
 from ..feedback import note, stage, warn
 from ..files.table import Table
-from ..language import tr
 from ..learning.explain import shapley
 from ..learning.folds import in_parallel
-from ..learning.inputs import join_future, unseen
+from ..learning.inputs import join_future, keep_doubts, unseen
 from ..learning.predictors import Columns, check_scale, is_complete, take
 from ..learning.verdict import mortality_verdict
+from ..own_words import DRIVER_WORDS
 from ..report.blocks import Findings
 from ..stands.keys import match_keys
 from ..tools.mortality import RiskOptions
@@ -93,22 +93,10 @@ class _Summing:
         effects = shapley(hazard.log_odds, x, self.model.typical_tree[None], groups, seed=0)
         effects = np.column_stack([effects, np.full((len(x), 2), _DRIVES)])
         first, second = np.argsort(-effects, axis=1, kind="stable")[:, :2].T.clip(max=len(names))
-        words = [_topic_words()[name] for name in names]
+        words = [DRIVER_WORDS[name] for name in names]
         phrases = [[f"{a}; {b}" for b in words] + [a] for a in words]
-        phrases.append([tr("nothing stands out")] * (len(names) + 1))
+        phrases.append([DRIVER_WORDS["none"]] * (len(names) + 1))
         return np.array(phrases, dtype=object)[first, second]
-
-
-def _topic_words() -> dict[str, str]:
-    return {
-        "size": tr("tree size"),
-        "species": tr("species"),
-        "crowding": tr("competition and stocking"),
-        "climate": tr("climate"),
-        "terrain": tr("terrain"),
-        "soil": tr("soil"),
-        "other": tr("other conditions"),
-    }
 
 
 def assess_risk(
@@ -117,6 +105,7 @@ def assess_risk(
     """Put the risk fields on the stands. `listed` has the live trees of some or all of them."""
     stands, needed = facts.stands, model.hazard.needed
     _check(model, options)
+    keep_doubts(stands, "pred_grade")
     shared = facts.shared_columns(model, listed)
     check_scale([p for p in needed if p.name in shared], shared, stands.name)
     future = join_future(stands, needed, options)
