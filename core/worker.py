@@ -15,6 +15,7 @@ from .errors import InputError
 from .language import language, terms, tr
 from .protocol import Reply, Request, as_line
 from .tools import TOOLS
+from .tools.maps import PublishMaps
 
 
 def main() -> int:
@@ -32,7 +33,7 @@ def main() -> int:
     terms.set(request.terms)
     try:
         runner.run(
-            TOOLS[request.tool](**request.arguments),
+            (TOOLS | {PublishMaps.name: PublishMaps})[request.tool](**request.arguments),
             lambda event: send(Reply(event.kind, event.text, event.fraction)),
             originals=[Path(path) for path in request.originals],
             mark=request.mark,

@@ -24,6 +24,7 @@ class Facts(msgspec.Struct, frozen=True):
     sources: dict[str, list[str]] = {}  # file names, by the option that gave them
     synthetic: bool = False
     key: tuple[str, ...] = ()
+    type_field: str | None = None  # if the forest types are the user's own
     risk_limits: tuple[float, ...] = ()
     site_score: Score | None = None
     mortality_score: Score | None = None
@@ -49,14 +50,21 @@ def gather_facts(
 
         relief = shaded_relief(stands, tool.dem, tool.dem_unit)
     return Facts(
-        sources, synthetic, tool.key, tool.risk_limits, site_score, mortality_score, relief
+        sources,
+        synthetic,
+        tool.key,
+        tool.forest_type,
+        tool.risk_limits,
+        site_score,
+        mortality_score,
+        relief,
     )
 
 
 def _source_name(path: Path) -> str:
     """Name a folder with the start that its rasters' names share, which tells their product."""
     start = os.path.commonprefix([file.name for file in path.glob("*.tif")])  # noqa: RUF071
-    return f"{path.name}/{start}…" if len(start) > 3 else path.name
+    return f"{path.name}/{start}*" if len(start) > 3 else path.name
 
 
 def store_facts(facts: Facts, package: Path) -> None:

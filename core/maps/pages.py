@@ -109,15 +109,20 @@ def priority_matrix(themes: dict[str, Mapped], figures: Figures) -> Matrix | Non
 
 def first_visits(visits: Visits, units: Units, figures: Figures) -> dict[int, int]:
     """List each unit's first stands among the figures; return their numbers by their ranks."""
+    if visits.unreliable:
+        advice = tr("None can be advised: the model is unreliable.")
+        figures.texts["visits"] = [advice] * (len(units.names) + 1)
+        return {}
     columns, owners = visits.columns, units.of_stand[visits.rows]
     firsts = [np.flatnonzero(owners == unit)[:_NAMED_VISITS] for unit in range(len(units.names))]
     numbers = {place: n for places in firsts for n, place in enumerate(places.tolist(), 1)}
 
     def line(place: int, lead: str) -> str:
+        area = columns["hectares"][place]
         return lead + tr(
-            "Stand {stand}: {area:,.1f} ha, {why}",
+            "Stand {stand}: {area} ha, {why}",
             stand=_short(columns["stand"][place], 24),
-            area=columns["hectares"][place],
+            area=f"{area:,.1f}" if area >= 1 else f"{area:.2f}",
             why=visits.briefs[place],
         )
 

@@ -60,6 +60,8 @@ def read_results(path: Path) -> Results:
     shapes = metric_shapes(site)
     hectares = np.nan_to_num(shapely.area(shapes)) / 10_000
     facts = _still_true(facts, site, risk)
+    if facts.type_field and (field := site.find([facts.type_field])):
+        site.columns["forest_type"] = site.trimmed(field)
     return Results(site, risk, facts, dates[_SITE][:10], metric_crs(site), shapes, hectares)
 
 

@@ -97,7 +97,7 @@ def _site_themes(site: Table) -> list[Mapped]:
     future = replace(predicted, field="future_grade")
     return [
         _mapped(grade_legend(), tr("Site quality"), grades, site.flagged("beyond_curve")),
-        *_modelled(site, predicted, tr("Site quality predicted from the site alone")),
+        *_modelled(site, predicted, tr("Predicted site quality")),
         *_modelled(site, future, tr("Site quality in the future climate"), later),
         *_modelled(site, grade_change_legend(), tr("Change in site quality"), later),
         *([_types(site)] if "forest_type" in site else []),

@@ -19,7 +19,7 @@ from ..tools.maps import MakeMaps
 from .results import Results
 
 MOST_UNITS = 1000
-_SPARSE = 0.1  # stands that cover less of their bounding box are scattered
+_SPARSE = 0.1  # stands that cover less of their bounding box may be scattered
 _SPECK = 0.012  # of a map's side: about a millimetre on paper
 
 
@@ -90,26 +90,34 @@ def survey(shapes: Shapes, units: Units) -> Ground:
     def sides(rows: Ints) -> Floats:
         return bounds[rows, 2:].max(axis=0) - bounds[rows, :2].min(axis=0)
 
-    dotted, scattered = np.zeros(len(shapes), dtype=bool), []
-    for rows in [*members, np.flatnonzero(placed)]:
-        scattered.append(len(rows) > 0 and area[rows].sum() <= _SPARSE * sides(rows).prod())
-        if scattered[-1]:
-            dotted[rows] |= np.sqrt(area[rows]) <= _SPECK * sides(rows).max()
+    dotted, tree = np.zeros(len(shapes), dtype=bool), shapely.STRtree(shapes)
+    for rows in filter(len, [*members, np.flatnonzero(placed)]):
+        if area[rows].sum() <= _SPARSE * sides(rows).prod():
+            speck_m = _SPECK * sides(rows).max()
+            small = rows[(area[rows] <= speck_m**2) & ~dotted[rows]]
+            dotted[small] = _lonely(tree, area, small)
     points = shapely.point_on_surface(shapes[dotted])
     spacing = _spacing_m(points)
 
-    def outline(rows: Ints, sparse: bool) -> shapely.Geometry | None:
+    def outline(rows: Ints) -> shapely.Geometry | None:
         if not len(rows):
             return None
-        if sparse or dotted[rows].all():
-            corners = shapely.multipoints(bounds[rows].reshape(-1, 2))
+        if dotted[rows].mean() > 0.5 or not area[rows].any():
+            corners = shapely.multipoints(bounds[rows][:, [0, 1, 0, 3, 2, 1, 2, 3]].reshape(-1, 2))
             margin = max(spacing * 0.6, sides(rows).max() / 100, 50)
-            return shapely.concave_hull(corners, 0.5).buffer(margin, quad_segs=4)
+            return shapely.concave_hull(corners, 0.5).buffer(margin)
         return _merged(shapes[rows], sides(rows).max())
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        outlines = np.array(list(pool.map(outline, members, scattered)), dtype=object)
+        outlines = np.array(list(pool.map(outline, members)), dtype=object)
     return Ground(outlines, points, dotted, spacing)
+
+
+def _lonely(tree: shapely.STRtree, area: Floats, rows: Ints) -> Bools:
+    """Mark the stands with few others near. Those in a block of forest can be seen as they are."""
+    reach = 1.5 * np.sqrt(area[rows, None]) * [-1, -1, 1, 1]
+    stand, near = tree.query(shapely.box(*(shapely.bounds(tree.geometries[rows]) + reach).T))
+    return np.bincount(stand, area[near], len(rows)) <= 4 * area[rows]
 
 
 def _spacing_m(points: Shapes) -> float:

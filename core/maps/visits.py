@@ -11,6 +11,7 @@ import shapely
 from ..arrays import Floats, Ints, Texts
 from ..files.table import Table
 from ..language import tr
+from ..own_words import shown_drivers
 from ..places import WGS84, reproject_or_nan
 from ..site.legends import NUMERALS
 from ..stands.keys import key_fields
@@ -30,6 +31,7 @@ class Visits:
     columns: dict[str, Any]
     briefs: list[str]  # each reason in a few words
     points: Floats
+    unreliable: bool
 
 
 def stand_names(results: Results) -> Texts:
@@ -74,7 +76,7 @@ def rank_visits(results: Results, themes: dict[str, Mapped], units: Units, names
         dtype=object,
     )
     columns["longitude"], columns["latitude"] = lonlat.T
-    return Visits(rows, columns, briefs, xy)
+    return Visits(rows, columns, briefs, xy, bool(unreliable))
 
 
 def _at_risk(
@@ -96,7 +98,7 @@ def _at_risk(
             "About {rate:.1%} of its stems are expected to die each year. What raises the risk: "
             "{drivers}.",
             rate=rate,
-            drivers=cause or "–",
+            drivers=shown_drivers(cause or "–"),
         )
         reasons.append(f"{sites[grade]} {loss}")
         briefs.append(tr("grade {grade}, {rate:.1%} a year", grade=NUMERALS[grade], rate=rate))

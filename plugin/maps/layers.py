@@ -10,7 +10,6 @@ from qgis.core import (
     QgsFillSymbol,
     QgsLayerTreeGroup,
     QgsMapLayer,
-    QgsMarkerSymbol,
     QgsPalLayerSettings,
     QgsProject,
     QgsProperty,
@@ -33,8 +32,8 @@ Rule = QgsRuleBasedRenderer.Rule
 _THIS_UNIT = '"unit_number" = @atlas_featureid'
 _ON_PAGE = f"@atlas_featureid IS NULL OR {_THIS_UNIT}"
 _EDGED_MM = 2.5  # stands get their edges drawn once the median one is this wide on paper
-_NUMBERED_MM = 3.4
-_RELIEF_OPACITY = 0.3
+_NUMBERED_MM = 2.9
+_RELIEF_OPACITY = 0.18
 
 
 class Layers:
@@ -61,11 +60,14 @@ class Layers:
         aids.setExpanded(False)
         self.coverage = self._units(aids, tr("Atlas pages"), symbols.fill(None, "#555555", 0.18))
         self.outline = self._units(
-            aids, tr("This unit"), symbols.fill(None, "#8a8a8a", 0.15), symbols.fill(None, INK, 0.4)
+            aids, tr("This unit"), symbols.fill(None, "#8a8a8a", 0.15), symbols.fill(None, INK, 0.3)
         )
         self.locator = self._units(
-            aids, tr("Locator"), symbols.fill("#ececec", "#8a8a8a", 0.12), symbols.fill("#333333")
+            aids, tr("Locator"), symbols.fill("#ececec", "#8a8a8a", 0.12), symbols.fill("#505050")
         )
+        speck = f"{_THIS_UNIT} AND sqrt(area($geometry)) < @map_scale * 0.003"
+        ringed = Rule(symbols.ringed_fill(), filterExp=speck, label=tr("This unit"))
+        self.locator.renderer().rootRule().appendChild(ringed)
         self.first = self._first_visits(aids)
 
     def _add(self, group: QgsLayerTreeGroup, layer: QgsMapLayer) -> QgsMapLayer:
@@ -107,7 +109,7 @@ class Layers:
         greys.setMinimumValue(0)
         greys.setMaximumValue(245)
         layer.renderer().setContrastEnhancement(greys)
-        # Faint, so that a shaded slope never looks like the next class.
+        # Faint, or in a grey print a shaded slope would pass for a darker class.
         layer.renderer().setOpacity(_RELIEF_OPACITY)
         layer.setBlendMode(QPainter.CompositionMode.CompositionMode_Multiply)
         layer.resampleFilter().setZoomedInResampler(QgsBilinearRasterResampler())
@@ -149,7 +151,7 @@ class Layers:
         return layer
 
     def _number(self, layer: QgsVectorLayer, theme: Theme, *, dots: bool) -> None:
-        width_m = self._plan.dot_spacing_m * 1.3 if dots else 'sqrt("hectares") * 100'
+        width_m = self._plan.dot_spacing_m * 1.1 if dots else 'sqrt("hectares") * 100'
         large = f"({_ON_PAGE}) AND {width_m} > @map_scale * {_NUMBERED_MM / 1000}"
         dark = ", ".join(str(entry.value) for entry in theme.classes if is_dark(entry.colour))
         ink = f"""if("{theme.field}" IN ({dark or 0}), 'white', 'black')"""
@@ -157,17 +159,7 @@ class Layers:
 
     def _first_visits(self, group: QgsLayerTreeGroup) -> QgsVectorLayer:
         layer, root = self._vector(group, FIRST, tr("First stands to visit")), Rule(None)
-        ring = {
-            "color": "0,0,0,0",
-            "outline_color": "black",
-            "outline_width": "0.35",
-            "size": "3.6",
-        }
-        symbol = QgsMarkerSymbol.createSimple(
-            ring | {"outline_color": "white", "outline_width": "0.9"}
-        )
-        symbol.appendSymbolLayer(QgsMarkerSymbol.createSimple(ring).takeSymbolLayer(0))
-        root.appendChild(Rule(symbol, filterExp=_ON_PAGE))
+        root.appendChild(Rule(symbols.ring(), filterExp=_ON_PAGE))
         layer.setRenderer(QgsRuleBasedRenderer(root))
         _label(layer, '"letter"', text_format(10, True, halo_mm=0.7), _ON_PAGE, beside_mm=2.2)
         return layer

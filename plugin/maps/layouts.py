@@ -18,7 +18,7 @@ from ...core.maps.plan import PRIORITY, Plan
 from . import text
 from .layers import Layers
 from .legends import add_legend, add_matrix
-from .sheet import RIGHT, Box, Sheet
+from .sheet import CENTRE, RIGHT, Box, Sheet
 
 DPI = 250
 _PAGE = QgsLayoutSize(420, 297)
@@ -39,10 +39,10 @@ class Layouts:
         figures = {name: [value] for name, value in plan.figures.items()}
         sheet = Sheet(self._layout(tr("Summary"), 1), 0, figures)
         self._head(sheet, "1")
-        main, *others = plan.sheets[0][: 3 if plan.matrix else 2]
+        main, *others = plan.sheets[0][: 3 if plan.matrix else 1]
         x, y, width = _BODY.x, _BODY.y, 266.0
         outlines = layers.names if len(self._units) > 1 else layers.coverage
-        self._panel(sheet, main, Box(x, y, width, 149), [outlines])
+        self._panel(sheet, main, Box(x, y, width, 149 if others else _BODY.height), [outlines])
         step = (width + _GUTTER_MM) / 2
         for place, field in enumerate(others):
             box = Box(x + place * step, y + 151, step - _GUTTER_MM, 69)
@@ -52,7 +52,8 @@ class Layouts:
         sheet.write(tr("Findings"), side, 13, True)
         findings = [(finding, True) for finding in plan.findings]
         end = sheet.paragraphs(findings, side._replace(y=y + _TITLE_MM, height=50), 11.5, 1.8) + 3
-        _table(sheet, plan.table, side._replace(y=end, height=y + _BODY.height - end))
+        if len(self._units) > 1:
+            _table(sheet, plan.table, side._replace(y=end, height=y + _BODY.height - end))
         self._foot(sheet, visits=True)
         return sheet.layout
 
@@ -74,7 +75,8 @@ class Layouts:
             for field, cell in zip(fields, cells):
                 marks = [layers.first] if field == visited else []
                 self._panel(sheet, field, cell, [*marks, layers.outline])
-            self._locator(sheet, cells[3] if len(fields) == 3 else None, cells[1])
+            if len(self._units) > 1:
+                self._locator(sheet, cells[3] if len(fields) == 3 else None, cells[1])
             self._foot(sheet, visits=visited in fields)
         return layout
 
@@ -116,20 +118,21 @@ class Layouts:
         """Add one map with its title and legend."""
         plan, theme, stands = self._plan, self._plan.theme(field), self._layers.stands[field]
         width = box.width - legend_mm - 3
-        sheet.write(theme.title, Box(box.x, box.y, box.width, _TITLE_MM), 13, True)
+        sheet.write(theme.title, Box(box.x, box.y, width, _TITLE_MM), 13, True)
         place = Box(box.x, box.y + _TITLE_MM, width, box.height - _TITLE_MM)
         stack = [*above, *stands[:-1], *self._layers.relief, stands[-1]]
-        frame = sheet.map(theme.title, stack, place, None if sheet.is_atlas else self._whole)
-        extents = (
-            [u.geometry().boundingBox() for u in self._units] if sheet.is_atlas else [self._whole]
+        units = [unit.geometry().boundingBox() for unit in self._units]
+        side = median(
+            max(e.width(), e.height()) for e in (units if sheet.is_atlas else [self._whole])
         )
-        side = median(max(extent.width(), extent.height()) for extent in extents)
+        # A very small unit is shown with some of the land around it.
+        frame = sheet.map(theme.title, stack, place, self._whole, side / 3 if sheet.is_atlas else 0)
         sheet.furnish(frame, place, side > _KILOMETRES_FROM_M)
         if theme.warning:
-            banner = Box(place.x + 1.5, place.y + 1.5, min(width - 9, 84), 7 if width > 93 else 9)
+            banner = Box(box.x + width + 3, box.y + 0.8, legend_mm, _TITLE_MM - 1.4)
             sheet.rectangle(banner, text.ALARM)
-            inner = banner._replace(x=banner.x + 1.5, width=banner.width - 3)
-            sheet.write(theme.warning, inner, 10, True, colour="white")
+            inner = banner._replace(x=banner.x + 1, width=banner.width - 2)
+            sheet.write(theme.warning, inner, 9.5, True, colour="white", align=CENTRE)
         beside = place._replace(x=box.x + width + 3, width=legend_mm)
         end = add_legend(sheet, theme, stands[0 if plan.mostly_dots else -1], frame, beside)
         if field == PRIORITY and plan.matrix:
@@ -179,7 +182,7 @@ def _cells(rows: int) -> list[Box]:
 
 def _table(sheet: Sheet, rows: Sequence[Sequence[str]], box: Box) -> None:
     """Write a header, rows and a total: a name on the left, then figures."""
-    head_mm, widths = 10.0, [10.5, *[15.5] * (len(rows[0]) - 2)]
+    head_mm, widths = 10.0, [11.0, *[15.5] * (len(rows[0]) - 2)]
     widths.insert(0, box.width - sum(widths))
     step = min(7.5, (box.height - head_mm) / (len(rows) - 1))
     y = box.y
@@ -192,6 +195,6 @@ def _table(sheet: Sheet, rows: Sequence[Sequence[str]], box: Box) -> None:
         x = box.x
         for column, (words, width) in enumerate(zip(row, widths)):
             style = {"align": RIGHT} if column else {}
-            sheet.write(words, Box(x + 0.7, y, width - 1.4, height), 9, outer, **style)
+            sheet.write(words, Box(x + 1.2, y, width - 2.4, height), 9, outer, **style)
             x += width
         y += height

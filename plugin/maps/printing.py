@@ -6,27 +6,31 @@ ahead of the one that is being written.
 
 from __future__ import annotations
 
+import mmap
 import os
+import re
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 from qgis.core import (
+    Qgis,
     QgsLayoutExporter,
     QgsLayoutItemMap,
     QgsMapRendererSequentialJob,
     QgsMapSettings,
     QgsPrintLayout,
-    QgsRenderContext,
 )
 from qgis.PyQt.QtCore import QMarginsF, QRectF, QSizeF
-from qgis.PyQt.QtGui import QImage, QPageSize, QPainter, QPdfWriter
+from qgis.PyQt.QtGui import QFontDatabase, QImage, QPageSize, QPainter, QPdfWriter, QRawFont
 
 from ...core.errors import InputError
 from ...core.glossary import version
 from . import symbols
 from .layouts import DPI
+from .text import chinese_font
 
 _PER_MM = DPI / 25.4
 _AHEAD = min(max(os.cpu_count() or 1, 4), 8)  # frames
@@ -45,9 +49,7 @@ def print_pdf(
     writer.setCreator(f"Silvasite {version()}")
     settings = [_settings(frame) for _, _, frames in _pages(layouts) for frame in frames]
     for layout in layouts:
-        layout.renderContext().setTextRenderFormat(
-            QgsRenderContext.TextRenderFormat.TextFormatAlwaysText
-        )
+        layout.renderContext().setTextRenderFormat(Qgis.TextRenderFormat.AlwaysText)
         for page in layout.pageCollection().pages():  # white paper would hide the pictures
             page.setPageStyleSymbol(symbols.fill(None))
     painter, count = QPainter(), 0
@@ -65,6 +67,7 @@ def print_pdf(
                 QgsLayoutExporter(layout).renderPage(painter, page)
     finally:
         painter.end()
+    _mend_search(path)
 
 
 def _pages(
@@ -86,8 +89,8 @@ def _pages(
 def _settings(frame: QgsLayoutItemMap) -> QgsMapSettings:
     settings = frame.mapSettings(frame.extent(), frame.rect().size() * _PER_MM, DPI, True)
     settings.setBackgroundColor(frame.backgroundColor())
-    settings.setFlag(QgsMapSettings.Flag.ForceVectorOutput, False)
-    settings.setFlag(QgsMapSettings.Flag.UseAdvancedEffects, True)
+    settings.setFlag(Qgis.MapSettingsFlag.ForceVectorOutput, False)
+    settings.setFlag(Qgis.MapSettingsFlag.UseAdvancedEffects, True)
     return settings
 
 
@@ -121,3 +124,27 @@ def _paste(painter: QPainter, frame: QgsLayoutItemMap, picture: QImage) -> None:
     pen.setWidthF(pen.widthF() * _PER_MM)
     painter.setPen(pen)
     painter.drawRect(place)
+
+
+def _mend_search(path: Path) -> None:
+    """Let a search find 山 and 田. Qt records each as the radical that is drawn alike."""
+    radicals = re.compile(rb"<(2E[89A-F][0-9A-F]|2F[0-9A-D][0-9A-F])>")
+    with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as pdf:
+        tables = [found.span() for found in re.finditer(rb"beginbfrange.*?endbfrange", pdf, re.S)]
+        for start, end in tables:
+            pdf[start:end] = radicals.sub(lambda m: _ideographs().get(m[1], m[0]), pdf[start:end])
+
+
+@cache
+def _ideographs() -> dict[bytes, bytes]:
+    font = QRawFont.fromFont(chinese_font(), QFontDatabase.WritingSystem.SimplifiedChinese)
+
+    def glyphs(codes: range) -> Iterator[tuple[int, int]]:
+        return zip(font.glyphIndexesForString("".join(map(chr, codes))), codes)
+
+    usual = {glyph: code for glyph, code in glyphs(range(0x4E00, 0xA000)) if glyph}
+    return {
+        b"%04X" % code: b"<%04X>" % usual[glyph]
+        for glyph, code in glyphs(range(0x2E80, 0x2FE0))
+        if glyph in usual
+    }

@@ -15,10 +15,12 @@ from qgis.core import (
     QgsLayoutItemScaleBar,
     QgsLayoutItemShape,
     QgsLayoutMeasurement,
+    QgsLayoutObject,
     QgsLayoutPoint,
     QgsLayoutSize,
     QgsMapLayer,
     QgsPrintLayout,
+    QgsProperty,
     QgsRectangle,
     QgsScaleBarSettings,
     QgsUnitTypes,
@@ -84,7 +86,7 @@ class Sheet:
     def write(self, words: str, box: Box, points: float, bold: bool = False, **style: Any) -> None:
         """Write fixed text: on more lines if need be, then smaller, and last of all cut short."""
         for size in (points * share for share in (1, 0.93, 0.86, 0.79)):
-            room = max(int(box.height / text.line_mm(size)), 1)
+            room = max(int((box.height - 0.6) / text.line_mm(size)), 1)
             if len(text.wrapped(words, box.width, size, bold)) <= room:
                 break
         if lines := text.wrapped(words, box.width, size, bold, room):
@@ -130,9 +132,14 @@ class Sheet:
         self.rectangle(Box(x, y, width, thickness), INK)
 
     def map(
-        self, name: str, layers: Sequence[QgsMapLayer], box: Box, extent: QgsRectangle | None
+        self,
+        name: str,
+        layers: Sequence[QgsMapLayer],
+        box: Box,
+        extent: QgsRectangle,
+        least_m: float = 0,
     ) -> QgsLayoutItemMap:
-        """Add a map frame. Without an `extent` it follows the atlas."""
+        """Add a map frame. With `least_m` it follows the atlas, and shows at least that far."""
         frame = QgsLayoutItemMap(self.layout)
         frame.setId(name)
         frame.setCrs(self.layout.project().crs())
@@ -142,11 +149,16 @@ class Sheet:
         frame.setFrameStrokeWidth(QgsLayoutMeasurement(0.15))
         frame.setFrameStrokeColor(QColor("#777777"))
         self.place(frame, box)
-        frame.zoomToExtent((extent or layers[0].extent()).scaled(1 + MAP_MARGIN * 0.7))
-        if extent is None:
+        frame.zoomToExtent(extent.scaled(1 + MAP_MARGIN * 0.7))
+        if least_m:
             frame.setAtlasDriven(True)
             frame.setAtlasScalingMode(QgsLayoutItemMap.AtlasScalingMode.Auto)
-            frame.setAtlasMargin(MAP_MARGIN)
+            side = "max(bounds_width(@atlas_geometry), bounds_height(@atlas_geometry))"
+            per_cent = f"100 * max({MAP_MARGIN}, {least_m:.0f} / {side} - 1)"
+            frame.dataDefinedProperties().setProperty(
+                QgsLayoutObject.DataDefinedProperty.MapAtlasMargin,
+                QgsProperty.fromExpression(per_cent),
+            )
         return frame
 
     def furnish(self, frame: QgsLayoutItemMap, box: Box, in_km: bool) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from qgis.core import (
+    QgsCentroidFillSymbolLayer,
     QgsFillSymbol,
     QgsLinePatternFillSymbolLayer,
     QgsMapUnitScale,
@@ -51,8 +52,28 @@ def missing_fill() -> QgsFillSymbol:
 
 def extrapolated_fill() -> QgsFillSymbol:
     """Black stripes beside white ones, which show on dark and on light classes."""
-    symbol = QgsFillSymbol([_lines(45, "white", 0.9, 0.13, 0.14)])
+    symbol = fill(None)  # QGIS 3.22 crashes on a symbol that was made from a list of layers
+    symbol.changeSymbolLayer(0, _lines(45, "white", 0.9, 0.13, 0.14))
     symbol.appendSymbolLayer(_lines(45, "black", 0.9, 0.15))
+    return symbol
+
+
+def ring() -> QgsMarkerSymbol:
+    def line(colour: str, width_mm: str) -> QgsMarkerSymbol:
+        style = {"color": "0,0,0,0", "outline_color": colour, "outline_width": width_mm}
+        return QgsMarkerSymbol.createSimple({**style, "size": "3.6"})
+
+    symbol = line("white", "0.9")
+    symbol.appendSymbolLayer(line("black", "0.35").takeSymbolLayer(0))
+    return symbol
+
+
+def ringed_fill() -> QgsFillSymbol:
+    """A ring round a shape that is too small to find."""
+    middle, symbol = QgsCentroidFillSymbolLayer(), fill(None)
+    middle.setSubSymbol(ring())
+    middle.setRenderingPass(2)
+    symbol.changeSymbolLayer(0, middle)
     return symbol
 
 

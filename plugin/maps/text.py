@@ -11,8 +11,10 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor, QFont, QFontInfo, QFontMetricsF, QTextLayout, qGray
 
 INK, FAINT, ALARM = "#1d1d1d", "#555555", "#a50f15"
-# Each has Latin and Chinese letters. They come with Windows, with macOS and with Linux.
-_FAMILIES = (
+# Those of Windows, macOS and Linux. The digits of some Chinese fonts cannot be searched for in a
+# PDF, so a Latin font goes first.
+_LATIN = ("Arial", "Liberation Sans", "DejaVu Sans")
+_CHINESE = (
     *("Microsoft YaHei", "PingFang SC", "Hiragino Sans GB"),
     *("Noto Sans CJK SC", "Noto Sans SC", "Source Han Sans SC", "WenQuanYi Micro Hei"),
 )
@@ -24,16 +26,20 @@ SMALLEST_POINTS = 5.0
 
 
 @cache
-def _family() -> str:
+def _installed(families: tuple[str, ...]) -> str:
     # A Chinese Windows or macOS reports a family under its Chinese name.
-    found = (
-        name for name in _FAMILIES if QFontInfo(QFont(name)).family() in (name, _OWN.get(name))
-    )
-    return next(found, "Arial")
+    found = (f for f in families if QFontInfo(QFont(f)).family() in (f, _OWN.get(f)))
+    return next(found, families[0])
+
+
+def chinese_font() -> QFont:
+    return QFont(_installed(_CHINESE))
 
 
 def font(points: float, bold: bool = False) -> QFont:
-    made = QFont(_family())
+    made = QFont(_installed(_LATIN))
+    made.setFamilies([made.family(), _installed(_CHINESE)])
+    made.setStyleStrategy(QFont.StyleStrategy.PreferNoShaping)  # a search misses a joined "fi"
     made.setPointSizeF(points)
     made.setBold(bold)
     return made
@@ -55,7 +61,7 @@ def text_format(
 
 def is_dark(colour: str) -> bool:
     """Say whether white lettering reads better on a colour than black."""
-    return qGray(QColor(colour).rgb()) < 125
+    return qGray(QColor(colour).rgb()) < 130
 
 
 def _ruler(bold: bool) -> QFont:

@@ -1,0 +1,176 @@
+"""make-maps in a real QGIS: the PDF as a reader gets it, and the project as a user opens it."""
+
+import re
+import shutil
+import subprocess
+import zipfile
+
+import geopandas
+import matplotlib.image
+import numpy as np
+import pytest
+
+from real_qgis import Qgis
+from silvasite.core.site.legends import GRADE_COLOURS
+from support import missing
+
+
+def poppler(program, *arguments):
+    command = [shutil.which(program) or missing("needs poppler-utils"), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
+
+
+def pages_of(pdf):
+    return [
+        " ".join(page.split()) for page in poppler("pdftotext", "-raw", pdf, "-").split("\f")[:-1]
+    ]
+
+
+@pytest.fixture(scope="module")
+def printed(results, tmp_path_factory):
+    qgis, before = Qgis(tmp_path_factory.mktemp("qgis")), results.read_bytes()
+    qgis.process("silvasite:makemaps", RESULTS=results, UNIT="township", OUTPUT="maps")
+    assert results.read_bytes() == before
+    return (qgis.home / "maps").rename(tmp_path_factory.mktemp("moved") / "maps")
+
+
+def test_a_summary_then_a_page_for_each_township_with_its_own_hectares(results, printed):
+    stands = geopandas.read_file(results, layer="site_quality")
+    summary, *pages = pages_of(printed / "maps.pdf")
+    assert f"1,500 stands ({stands.area.sum() / 1e4:,.0f} ha)" in summary
+    for page, (name, own) in zip(pages, stands.groupby("township"), strict=True):
+        assert name in summary
+        assert set(re.findall(r"Township \d+", page)) == {name}
+        assert f"I: good for its type {own.area[own.site_grade == 1].sum() / 1e4:,.0f} " in page
+        for words in (
+            *("Priority: good sites at high risk", "Mortality risk", "Forest types", " km"),
+            *("Site grade, within the forest type", "Not graded", "extrapolated", "1: under 0.5 %"),
+            *("the mortality model rated", "the site model got", "trees.csv", "Synthetic data"),
+        ):
+            assert words in page
+        assert re.search(r"Mapped \d{4}-\d\d-\d\d", page)
+        assert "unreliable" not in page.lower()
+    assert {file.name for file in printed.iterdir()} == {
+        *("maps.pdf", "maps.qgz", "maps.gpkg", "hillshade.tif"),
+        *("hectares.xlsx", "stands_to_visit.csv"),
+    }
+
+
+def grade_shares(pdf, page, folder):
+    """Return the share of each grade's hue in the page's map of site quality."""
+    frame = ("-x", 850, "-y", 160, "-W", 470, "-H", 380)
+    poppler(
+        "pdftoppm",
+        "-r",
+        100,
+        "-f",
+        page,
+        "-l",
+        page,
+        *frame,
+        "-png",
+        "-singlefile",
+        pdf,
+        folder / "p",
+    )
+    pixels = matplotlib.image.imread(folder / "p.png")[..., :3].reshape(-1, 3)
+    hues = np.array([list(bytes.fromhex(colour[1:])) for colour in GRADE_COLOURS], dtype=float)
+    hues, pixels = (v / np.linalg.norm(v, axis=1, keepdims=True).clip(1e-9) for v in (hues, pixels))
+    return (pixels @ hues.T > 0.995).mean(axis=0)
+
+
+def test_the_map_shows_the_grades_of_that_township_alone(results, printed, tmp_path):
+    stands = geopandas.read_file(results, layer="site_quality")
+    for page, (_, own) in list(enumerate(stands.groupby("township"), 2))[::2]:
+        shares, areas = (
+            grade_shares(printed / "maps.pdf", page, tmp_path),
+            own.area.groupby(own.site_grade).sum(),
+        )
+        assert shares.sum() > 0.15
+        assert shares / shares.sum() == pytest.approx(areas / areas.sum(), abs=0.03)
+
+
+def open_and_export(folder, pdf):
+    project = QgsProject.instance()
+    project.read(folder + "/maps.qgz")
+    layout = project.layoutManager().layoutByName("Atlas")
+    layout.atlas().setFilterFeatures(True)
+    layout.atlas().setFilterExpression('"unit_number" = 1')
+    processing.run("native:atlaslayouttopdf", {"LAYOUT": "Atlas", "TEXT_FORMAT": 1, "OUTPUT": pdf})
+    return {
+        "layers": [(layer.isValid(), layer.source()) for layer in project.mapLayers().values()],
+        "layouts": [layout.name() for layout in project.layoutManager().layouts()],
+        "items": [type(item).__name__ for item in layout.items()],
+    }
+
+
+def test_the_moved_project_opens_and_qgis_exports_the_same_page(qgis, printed, tmp_path):
+    found = qgis.call(open_and_export, printed, tmp_path / "own.pdf")
+    assert all(valid and source.startswith(str(printed)) for valid, source in found["layers"])
+    assert sorted(found["layouts"]) == ["Atlas", "Summary"]
+    for kind, count in {"Map": 5, "ScaleBar": 4, "Picture": 4, "Legend": 7}.items():
+        assert found["items"].count(f"QgsLayoutItem{kind}") == count
+    with zipfile.ZipFile(printed / "maps.qgz") as project:
+        sources = re.findall(rb"<datasource>([^|<]+)", project.read("maps.qgs"))
+    assert set(sources) == {b"./maps.gpkg", b"./hillshade.tif"}
+    (page,) = pages_of(tmp_path / "own.pdf")
+    assert set(pages_of(printed / "maps.pdf")[1].split()) <= set(page.split())
+    ours = grade_shares(printed / "maps.pdf", 2, tmp_path)
+    assert grade_shares(tmp_path / "own.pdf", 1, tmp_path) == pytest.approx(ours, abs=0.01)
+
+
+def test_odd_names_a_future_climate_and_an_unreliable_model(qgis, awkward, names, tmp_path):
+    qgis.process("silvasite:makemaps", RESULTS=awkward, AREA_NAME="[% 2+3 %]", OUTPUT=tmp_path)
+    summary, *pages = pages_of(tmp_path / "maps.pdf")
+    today, future = pages[::2], pages[1::2]
+    assert len(today) == len(future) == len(names[0])
+    for name in [*filter(None, names[0]), "No 乡镇 given"]:
+        assert sum(name in page for page in today) == 1, name
+    for name in names[1]:
+        assert name.replace(" ", "") in today[0].replace(" ", "")
+    assert all("Change in mortality risk" in page for page in future)
+    for page in [summary, *pages]:
+        assert "[% 2+3 %]" in page
+        assert "The mortality model is unreliable" in page
+        assert "Unreliable model: do not act on this map" in page
+    assert "To visit first" not in summary
+    assert "None can be advised" in summary
+    listed = poppler("pdfimages", "-list", "-f", 2, "-l", 2, tmp_path / "maps.pdf").splitlines()[2:]
+    sizes = [tuple(row.split()[3:5]) for row in listed if int(row.split()[3]) > 1000]
+    assert (len(sizes), len(set(sizes))) == (4, 1)
+
+
+def test_site_quality_alone_with_no_unit_shows_tiny_stands_as_dots(qgis, site_alone, tmp_path):
+    qgis.process("silvasite:makemaps", RESULTS=site_alone, OUTPUT=tmp_path / "maps")
+    summary, page = pages_of(tmp_path / "maps/maps.pdf")
+    assert "Mortality risk was not assessed" in summary
+    assert "Whole area" in page
+    assert "Priority" not in page
+    assert "Dots stand for" in page
+    assert grade_shares(tmp_path / "maps/maps.pdf", 2, tmp_path).min() > 0.01
+
+
+def cancel_then_run_twice(results, folder):
+    values = {"RESULTS": results, "UNIT": "none", "OUTPUT": folder}
+    feedback = QgsProcessingFeedback()
+    feedback.progressChanged.connect(lambda per_cent: per_cent > 40 and feedback.cancel())
+    try:
+        processing.run("silvasite:makemaps", values, feedback=feedback)
+    except QgsProcessingException:
+        left = [path.name for path in Path(folder).parent.iterdir()]
+    processing.run("silvasite:makemaps", values)
+    own = {"INPUT": folder + "/maps.gpkg|layername=units"}
+    own["OUTPUT"] = f"ogr:dbname='{folder}/maps.gpkg' table=\"mine\" (geom)"
+    processing.run("native:centroids", own)
+    answer = processing.run("silvasite:makemaps", values)
+    return left, answer["PDF"], len(QgsProject.instance().mapLayers())
+
+
+def test_in_the_desktop_cancel_leaves_nothing_and_a_run_can_be_repeated(qgis, results, tmp_path):
+    left, pdf, layers = qgis.call(cancel_then_run_twice, results, tmp_path / "maps", desktop=True)
+    assert (left, layers) == ([], 0)
+    assert len(pages_of(pdf)) == 2
+    counts = [
+        len(geopandas.read_file(tmp_path / "maps/maps.gpkg", layer=n)) for n in ("mine", "stands")
+    ]
+    assert counts == [1, 1500]

@@ -1,0 +1,207 @@
+"""The worker's half of make-maps, which needs no QGIS."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import geopandas
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyogrio
+import pytest
+import rasterio
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+
+from silvasite.core import cli, runner
+from silvasite.core.errors import InputError
+from silvasite.core.maps.plan import Plan
+from silvasite.core.maps.priority import priority, priority_legend
+from silvasite.core.maps.relief import hillshade
+from silvasite.core.maps.units import Units, survey
+from silvasite.core.mortality.risk_report import risk_legend
+from silvasite.core.site.legends import grade_legend
+from silvasite.core.tools import MakeMaps
+
+
+def prepare(results, folder, **options):
+    runner.run(MakeMaps(results=results, output=folder, **options))
+    return Plan.read(folder / "plan.json")
+
+
+def both_layers(results):
+    site, risk = (geopandas.read_file(results, layer=n) for n in ("site_quality", "mortality_risk"))
+    return site.assign(ha=site.area / 1e4, risk_class=risk.risk_class, annual=risk.annual_mortality)
+
+
+@pytest.fixture(scope="module")
+def prepared(results, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prepared")
+    return folder, prepare(results, folder, unit="township")
+
+
+def test_workbook_totals_equal_the_layers(results, prepared):
+    stands = both_layers(results)
+    book = pd.read_excel(prepared[0] / "hectares.xlsx", sheet_name=None, engine="openpyxl")
+    crossed = book["Hectares"]
+    assert crossed.Stands.sum() == len(stands)
+    grades = {swatch.value: swatch.label for swatch in grade_legend().swatches}
+    expected = stands.groupby(
+        [
+            stands.township,
+            stands.forest_type.fillna("No type"),
+            stands.site_grade.map(grades).fillna("Not graded"),
+            stands.risk_class.fillna(0).astype(int),
+        ]
+    ).ha.sum()
+    risk = crossed["Risk class"].str[0].replace("N", "0").astype(int)
+    found = crossed.groupby(["Unit", "Forest type", "Site grade", risk]).Hectares.sum()
+    assert found.to_dict() == pytest.approx(expected.to_dict())
+    for name in ("By unit", "By type"):
+        sheet = book[name].set_index(book[name].columns[0])
+        assert sheet.Hectares["Total"] == pytest.approx(stands.ha.sum())
+        assert sheet.drop("Total").sum().to_numpy() == pytest.approx(sheet.loc["Total"].to_numpy())
+        by_risk = sheet.filter(like="Mortality risk").sum(axis=1)
+        assert by_risk.to_numpy() == pytest.approx(sheet.Hectares.to_numpy())
+
+
+def test_visits_are_ranked_by_priority_then_by_loss_and_say_why(results, prepared):
+    stands = both_layers(results).set_index("stand_id")
+    visits = pd.read_csv(prepared[0] / "stands_to_visit.csv").set_index("stand")
+    top = len(prepared[1].theme("risk_class").classes)
+    first = stands[(stands.site_grade == 1) & (stands.risk_class == top)]
+    assert len(first) > 5
+    by_loss = (first.ha * first.annual).sort_values(ascending=False)
+    assert list(visits.index[: len(first)]) == list(by_loss.index)
+    assert visits.priority.is_monotonic_increasing
+    assert (
+        len(visits)
+        == (stands.site_grade + top - stands.risk_class)[stands.risk_class >= top - 1].lt(4).sum()
+    )
+    assert visits.reason.iloc[0].startswith("A good site")
+    assert f"{first.annual[visits.index[0]]:.1%}" in visits.reason.iloc[0]
+    points = geopandas.points_from_xy(visits.longitude, visits.latitude, crs=4326)
+    assert shapely.contains(stands.geometry[visits.index].values, points.to_crs(stands.crs)).all()
+
+
+def test_stored_facts_are_no_layer_and_the_hillshade_covers_the_stands(results, prepared):
+    layers = set(pyogrio.list_layers(results)[:, 0])
+    assert layers == {"site_quality", "mortality_risk", "layer_styles"}
+    with rasterio.open(prepared[0] / "hillshade.tif") as relief:
+        assert shapely.box(*relief.bounds).contains(shapely.box(*both_layers(results).total_bounds))
+        assert relief.read(1).std() > 20
+
+
+def test_names_stay_text_in_the_workbook(awkward, names, tmp_path):
+    prepare(awkward, tmp_path)
+    book = openpyxl.load_workbook(tmp_path / "hectares.xlsx")
+    cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
+    assert not [cell.value for cell in cells if cell.data_type == "f"]
+    texts = {cell.value.strip() for cell in cells if isinstance(cell.value, str)}
+    assert {*filter(None, names[0]), *names[1], "No 乡镇 given"} <= texts
+    assert sum(row[-2].value for row in list(book["Hectares"])[1:]) == 1500
+
+
+def test_layers_saved_into_another_file_still_call_their_model_unreliable(awkward, tmp_path):
+    for layer in ("site_quality", "mortality_risk"):
+        geopandas.read_file(awkward, layer=layer).to_file(tmp_path / "copy.gpkg", layer=layer)
+    plan = prepare(tmp_path / "copy.gpkg", tmp_path / "maps")
+    assert plan.trust[0] == [
+        "The mortality model is unreliable. Do not act on its risk classes.",
+        False,
+    ]
+    assert plan.theme("risk_class").classes[0].label == "Class 1"
+
+
+def test_a_risk_layer_written_since_does_not_get_the_old_limits_or_score(results, tmp_path):
+    file = shutil.copy(results, tmp_path)
+    risk = geopandas.read_file(file, layer="mortality_risk")
+    risk["risk_class"] = np.digitize(risk.annual_mortality, [0.013]) + 1
+    risk.to_file(file, layer="mortality_risk")
+    plan = prepare(file, tmp_path / "maps")
+    assert [entry.label for entry in plan.theme("risk_class").classes] == ["Class 1", "Class 2"]
+    assert "not stored" in plan.trust[0][0]
+
+
+def test_a_dem_adds_relief_to_results_without_one(site_alone, county, tmp_path):
+    prepare(site_alone, tmp_path)
+    assert not (tmp_path / "hillshade.tif").exists()
+    assert "dem.tif" in " ".join(prepare(site_alone, tmp_path, dem=county / "dem.tif").sources)
+    assert (tmp_path / "hillshade.tif").exists()
+
+
+@pytest.mark.parametrize(
+    ("unit", "message"),
+    [("parish", "no field 'parish'.*township"), ("stand_id", "1,500 different values.*1,000")],
+)
+def test_a_wrong_unit_is_refused(results, tmp_path, unit, message):
+    with pytest.raises(InputError, match=message):
+        prepare(results, tmp_path / "maps", unit=unit)
+    assert not list(tmp_path.iterdir())
+
+
+def test_other_files_and_layers_out_of_step_are_refused(results, county, tmp_path):
+    for other in ("stands.gpkg", "trees.csv", "climate"):
+        with pytest.raises(InputError, match=f"{other} is not the results"):
+            prepare(county / other, tmp_path / "maps")
+    file = shutil.copy(results, tmp_path)
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute("DELETE FROM site_quality WHERE fid = 7")
+    with pytest.raises(InputError, match="no longer hold the same stands"):
+        prepare(file, tmp_path / "maps")
+
+
+def test_the_command_line_points_to_qgis(capsys, tmp_path):
+    assert cli.main(["make-maps", "--results", "a.gpkg", "--output", str(tmp_path)]) == 1
+    with pytest.raises(SystemExit, match="1"):
+        cli.main(["make-maps"])
+    said = capsys.readouterr().err
+    assert said.count("needs QGIS") == said.count("qgis_process run silvasite:makemaps --") == 2
+
+
+@pytest.mark.parametrize("classes", range(2, 8))
+def test_priority_never_falls_on_a_better_site_or_at_a_higher_risk(classes):
+    grade, risk = np.meshgrid(np.arange(1.0, 4), np.arange(1.0, classes + 1), indexing="ij")
+    ranks = priority(grade, risk, classes)
+    assert (np.diff(ranks, axis=0) >= 0).all()
+    assert (np.diff(ranks, axis=1) <= 0).all()
+    assert np.argwhere(ranks == 1).tolist() == [[0, classes - 1]]
+    assert (ranks[:, 0] == 4).all()
+    assert np.isnan(priority(np.array([np.nan, 1]), np.array([1, np.nan]), classes)).all()
+
+
+@pytest.mark.parametrize(
+    "legend", [priority_legend(), grade_legend(), risk_legend([1, 2, 3]), risk_legend([1, 2, 3, 4])]
+)
+def test_ordered_classes_keep_their_order_in_grey(legend):
+    greys = [np.dot(list(bytes.fromhex(s.colour[1:])), [0.3, 0.59, 0.11]) for s in legend.swatches]
+    steps = np.diff(greys)
+    assert (steps > 35).all() or (steps < -35).all()
+
+
+def test_lone_specks_get_dots_but_a_block_of_small_stands_does_not():
+    block = [
+        shapely.box(x, y, x + 50, y + 50) for x in range(0, 500, 50) for y in range(0, 500, 50)
+    ]
+    lone = [shapely.box(x, x, x + 50, x + 50) for x in (9000, 9000, 20_000)]
+    ground = survey(np.array([*block, *lone, None]), Units(["one"], np.zeros(104, dtype=int)))
+    assert np.flatnonzero(ground.dotted).tolist() == [100, 101, 102]
+    assert ground.outlines[0].area < 1.2 * shapely.union_all([*block, *lone]).area
+
+
+def test_slopes_that_face_north_west_are_lit():
+    rising_south_east = np.add.outer(np.arange(9.0), np.arange(9.0)) * 10
+    lit, level, shaded = (hillshade(rising_south_east * k, 30)[4, 4] for k in (1, 0, -1))
+    assert lit > level > shaded
+
+
+@given(
+    st.lists(st.tuples(*[st.integers(0, 2000)] * 2, st.integers(5, 900)), min_size=1, max_size=9)
+)
+def test_an_outline_holds_its_stands_even_if_they_overlap(squares):
+    shapes = np.array([shapely.box(x, y, x + side, y + side) for x, y, side in squares])
+    (outline,) = survey(shapes, Units(["one"], np.zeros(len(shapes), dtype=int))).outlines
+    assert outline.is_valid
+    assert shapely.contains(outline, shapely.centroid(shapes)).all()
