@@ -77,7 +77,11 @@ def _findings(stands: Table, risk: Table | None, found: Mapping[str, Findings]) 
             poor=amount(grade == 3),
         )
     ]
-    if np.isnan(grade).any():
+    if "predicted_grades" not in found:
+        blocks.append(
+            tr("No site model could be fitted, so young stands and bare land have no grade.")
+        )
+    elif np.isnan(grade).any():
         blocks.append(
             tr(
                 "{ungraded} have no trees large enough to grade; the layer gives the grade that "

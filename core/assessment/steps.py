@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
+import numpy as np
+
 from ..environment.join import join_environment
-from ..feedback import stage
+from ..errors import InputError
+from ..feedback import stage, warn
 from ..files.models import Record
 from ..files.reading import read_table
 from ..files.table import Table
@@ -17,7 +21,7 @@ from ..mortality.sites import join_sites, positions_m
 from ..mortality.stand_risk import assess_risk
 from ..mortality.stand_trees import StandFacts
 from ..mortality.tree_table import TreeTable
-from ..partitions.decisions import as_fitted, is_saved
+from ..partitions.decisions import as_fitted, decided, is_saved
 from ..partitions.steps import Layer, Outcome
 from ..report.blocks import Findings
 from ..site import model_report
@@ -25,7 +29,7 @@ from ..site.forest_types import assign_types
 from ..site.legends import grade_legend, type_legend
 from ..site.model import SiteModel, fit_site_model
 from ..site.model_grades import put_grades
-from ..site.model_inputs import model_columns, read_types
+from ..site.model_inputs import TooLittleDataError, model_columns, read_types
 from ..site.site_curves import SiteCurves
 from ..site.site_form import grade_stands
 from ..site.type_key import Typing
@@ -62,6 +66,8 @@ class _Run:
 def assess_stands(stands: Table, tool: Assess, saved: Models) -> Outcome[Models]:
     """Apply the `saved` models, and fit the others."""
     job, trees = _Run(tool, Models(saved)), None
+    if tool.mortality_predictors and not tool.trees:
+        raise InputError("--mortality-predictors needs --trees to fit a model to.")
     if tool.trees and MortalityModel not in saved:
         trees = TreeTable(read_table(tool.trees, tool.encoding), tool)
     with stage(0.0, 0.02, "Checking the stands"):
@@ -93,7 +99,7 @@ def _join(job: _Run, stands: Table) -> list[str]:
     predictors = (site.rules.predictors if site else []) + (
         mortality.hazard.needed if mortality else []
     )
-    named = [*job.tool.site_predictors, *job.tool.mortality_predictors]
+    named = [*job.tool.site_predictors, *job.tool.extra_predictors, *job.tool.mortality_predictors]
     joined = join_environment(stands, job.tool, [*named, *(p.name for p in predictors)])
     job.found["environment"] = joined.findings
     return [variable.name for variable in joined.predictors]
@@ -106,7 +112,8 @@ def _mortality(job: _Run, stands: Table, trees: TreeTable | None) -> None:
             trees.required("interval")
         with stage(0.0, 0.02):
             joined = join_sites(trees, tool, tool, tool.mortality_predictors)
-        choice = choose_predictors(trees, tool, tool.mortality_predictors, joined, facts.supplies)
+        supplied = partial(facts.supplies, trees=trees)
+        choice = choose_predictors(trees, tool, tool.mortality_predictors, joined, supplied)
         with stage(0.02, 0.8):
             fit = fit_mortality(trees, choice, tool.mortality_model, tool, positions_m(trees, tool))
         job.keep(fit.model)
@@ -114,6 +121,18 @@ def _mortality(job: _Run, stands: Table, trees: TreeTable | None) -> None:
     if model := job.models.of(MortalityModel):
         with stage(0.8, 1.0):
             job.found["stand_risk"] = assess_risk(facts, model, tool)
+
+
+def _fit_site_model(job: _Run, stands: Table, joined: list[str]) -> None:
+    """Fit a site model if the stands can bear one. Measured grades and risk stand without it."""
+    tool = replace(job.tool, grade="site_grade")
+    try:
+        fit = fit_site_model(stands, tool, tool.site_model, tool.site_predictors, joined)
+    except TooLittleDataError as cause:
+        warn("No site model is fitted, so no grades are predicted. {cause}", cause=str(cause))
+        return
+    job.keep(fit.model)
+    job.fits["site_quality"] = model_report.fit_findings(fit)
 
 
 def _site_quality(job: _Run, stands: Table, joined: list[str]) -> None:
@@ -130,10 +149,12 @@ def _site_quality(job: _Run, stands: Table, joined: list[str]) -> None:
     is_saved("site model", model)
     if model is None:
         with stage(0.15, 0.9):
-            graded = replace(tool, grade="site_grade")
-            fit = fit_site_model(stands, graded, tool.site_model, tool.site_predictors, joined)
-        job.keep(model := fit.model)
-        job.fits["site_quality"] = model_report.fit_findings(fit)
+            decided("site model", partial(_fit_site_model, job, stands, joined))
+    if (model := job.models.of(SiteModel)) is None:
+        stands.put("pred_grade", np.full(len(stands), np.nan), whole=True)
+        stands.flag("no_site_model", np.ones(len(stands), dtype=bool))
+        return
+    stands.flag("no_site_model", np.zeros(len(stands), dtype=bool))
     with stage(0.9, 1.0, "Predicting site grades"):
         columns = model_columns(stands, model.rules.predictors, model.facts, tool)
         put_grades(

@@ -8,7 +8,7 @@ import numpy as np
 import pyproj
 import shapely
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Floats, Ints
 from ..errors import InputError
 from ..feedback import quietly, warn
 from ..files.reading import read_table
@@ -16,6 +16,8 @@ from ..files.table import Geometry, Table
 from ..places import crs_of, shapes_of
 from ..stands.keys import key_numbers
 from ..tools.environment import Coordinates, PlotLocation
+
+_PLOT_REACH_M, _METRES_IN_A_DEGREE = 500.0, 111_000.0
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,9 @@ def distinct_places(table: Table, plot_field: str | None, options: Coordinates) 
     if table.geometry and not options.longitude:
         if not plot_field:
             return Plots(table, np.arange(len(table)))
-        rows = _first_of_plot(table.codes(plot_field)[0], ~shapely.is_missing(shapes_of(table)))
+        corners = shapely.bounds(shapes_of(table))[:, :2]
+        in_degrees = bool(table.geometry.crs) and crs_of(table).is_geographic
+        rows = _first_of_plot(table.codes(plot_field)[0], corners, in_degrees)
         first, of_tree = np.unique(rows, return_inverse=True)
         return Plots(table.take(first), of_tree)
     if not table.optional_field(options, "longitude"):
@@ -68,19 +72,22 @@ def distinct_places(table: Table, plot_field: str | None, options: Coordinates) 
     # An empty position is often filled with zeros.
     xy[np.isnan(xy).any(axis=1) | (xy == 0).all(axis=1)] = np.nan
     if plot_field:
-        xy = xy[_first_of_plot(table.codes(plot_field)[0], ~np.isnan(xy[:, 0]))]
+        xy = xy[_first_of_plot(table.codes(plot_field)[0], xy, crs.is_geographic)]
     places, of_row = np.unique(np.ascontiguousarray(xy).view(complex).ravel(), return_inverse=True)
     points = shapely.points(places.real, places.imag)
     points[np.isnan(places)] = None
     return Plots(Table({}, table.name, Geometry.of(points, crs.to_wkt(), "Point")), of_row)
 
 
-def _first_of_plot(plot: Ints, placed: Bools) -> Ints:
-    """Return the first placed row of each row's plot; the row itself where there is none."""
+def _first_of_plot(plot: Ints, xy: Floats, in_degrees: bool) -> Ints:
+    """Return the first placed row of each row's plot; the row itself where there is none, or
+    where that lies far away, as when plot numbers start again in each district.
+    """
     first = np.full(plot.max() + 2, -1)
-    usable = np.flatnonzero(placed & (plot >= 0))[::-1]
+    usable = np.flatnonzero(~np.isnan(xy[:, 0]) & (plot >= 0))[::-1]
     first[plot[usable]] = usable
-    return np.where(first[plot] < 0, np.arange(len(plot)), first[plot])
+    apart = np.hypot(*(xy - xy[first[plot]]).T) * (_METRES_IN_A_DEGREE if in_degrees else 1)
+    return np.where((first[plot] < 0) | (apart > _PLOT_REACH_M), np.arange(len(plot)), first[plot])
 
 
 def _coordinate_crs(

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..feedback import stage
+from ..feedback import stage, warn
 from ..files.models import save_model
 from ..files.reading import read_table
 from ..files.staging import Outputs
 from ..files.writing import write_table
+from ..learning.inputs import check_categories
 from ..mortality.choice import stands_can_supply
 from ..mortality.fit_report import fit_findings, set_findings
 from ..mortality.model import MortalityFit, choose_predictors, fit_mortality
@@ -30,6 +31,7 @@ def run(tool: FitMortality, outputs: Outputs) -> Findings:
         joined = join_sites(source, tool, tool, tool.predictors)
     allowed = stands_can_supply if tool.for_stands else lambda meaning: True
     choice = choose_predictors(source, tool, tool.predictors, joined, allowed)
+    check_categories(table, tool.categories, choice.columns)
     with stage(0.05, 0.9):
         fit = fit_mortality(source, choice, tool.model, tool, positions_m(source, tool))
     save_model(fit.model, outputs.draft(tool.output))
@@ -48,6 +50,8 @@ def run(tool: FitMortality, outputs: Outputs) -> Findings:
 def _test(fit: MortalityFit, tool: FitMortality, path: Path) -> Validation:
     source = TreeTable(read_table(path, tool.encoding), tool, fit.model.fields)
     join_sites(source, tool, tool, list(fit.model.meanings))
+    if fit.model.hazard.annual and source.interval is None:
+        source.required("interval")
     columns, complete = read_predictors(source, fit.model)
     records, known = source.records(columns)
     trees = records.take(known & complete)
@@ -55,6 +59,14 @@ def _test(fit: MortalityFit, tool: FitMortality, path: Path) -> Validation:
         raise InputError(
             "{table} needs both deaths and survivors, with all the predictors, to test a model.",
             table=source.table.name,
+        )
+    ours, theirs = (set(t.table.codes(t.required("plot"))[1]) for t in (fit.source, source))
+    if ours & theirs:
+        warn(
+            "{table}: {count:,} plots have the names of training plots. If they are the same "
+            "plots, the independent score is too high: take them out.",
+            table=source.table.name,
+            count=len(ours & theirs),
         )
     trial = Trial.of(fit.fits, trees, np.arange(len(trees)), fit.trees)
     return Validation(trees, trees.plot, [trial], fit.model.name, tool.seed)

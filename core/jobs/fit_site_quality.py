@@ -8,7 +8,7 @@ from ..feedback import stage
 from ..files.models import save_model
 from ..files.staging import Outputs
 from ..files.table import Table
-from ..learning.inputs import join_predictors
+from ..learning.inputs import check_categories, join_predictors
 from ..partitions.steps import Layer, Outcome, run_steps
 from ..report.blocks import Findings
 from ..site.model import SiteFit, SiteModel, fit_site_model
@@ -24,9 +24,10 @@ def run(tool: FitSiteQuality, outputs: Outputs) -> Findings:
 
 def _steps(stands: Table, tool: FitSiteQuality, _: None) -> Outcome[SiteModel]:
     with stage(0.0, 0.1):
-        joined = join_predictors(stands, tool, tool.predictors)
+        joined = join_predictors(stands, tool, tool.predictors + tool.extra_predictors)
     with stage(0.1, 1.0):
         fit = fit_site_model(stands, tool, tool.model, tool.predictors, joined)
+    check_categories(stands, tool.categories, fit.stands.columns)
     layers = []
     if tool.held_out:
         _put_held_out(stands, fit)

@@ -17,9 +17,14 @@ from ..files.table import Table, plain_name
 from ..language import tr
 from ..tools.environment import EnvironmentSources
 from ..tools.models import FutureClimate
-from .predictors import Categories, Column, Columns, Predictor, check_scale
+from .predictors import Categories, Column, Columns, Predictor, check_scale, is_empty
 
 MOST_EMPTY = 0.1  # a default predictor that more rows lack is not used
+_MOST_UNMAPPED = 0.5  # but rows off a raster must not cost the rest their climate and terrain
+_MODEL_CODES = (
+    *("missing_predictor", "new_category", "unreliable_model"),
+    *("outside_training", "future_outside_training"),
+)
 # Screening keeps the earlier of two rivals. Warmth and rain lead, so that a model feels a change
 # of climate, and terrain comes before the many climate variables that echo those two.
 _FIRST = ("bio1", "MAT", "bio12", "MAP")
@@ -53,6 +58,20 @@ def environment_fields(table: Table, joined: Sequence[str] = ()) -> list[str]:
 
     known = [f for f in table.columns if (variable := describe(f)) and variable.predictor]
     return sorted(dict.fromkeys([*known, *joined]), key=rank)
+
+
+def is_sparse(field: str, column: Column, joined: Sequence[str] = ()) -> bool:
+    """Say whether too many rows lack a default predictor for a model to use it."""
+    variable = describe(field)
+    mapped = field in joined or (variable and variable.group in ("climate", "terrain"))
+    return bool(is_empty(column).mean() > (_MOST_UNMAPPED if mapped else MOST_EMPTY))
+
+
+def keep_doubts(table: Table, other_output: str) -> None:
+    """Keep the status that another model gave its field. Both models use the same codes."""
+    if other_output in table:
+        for code in set(_MODEL_CODES) & set(table.status_codes):
+            table.flag(code, table.flagged(code))
 
 
 def is_climate(field: str) -> bool:
@@ -99,6 +118,27 @@ def refuse_lacking(table: str, lacking: Sequence[str], remedy: str) -> None:
             table=table,
             fields=listing(lacking, most=40),
             remedy=remedy,
+        )
+
+
+def refuse_empty(table: str, field: str, column: Column) -> None:
+    if is_empty(column).all():
+        raise InputError(
+            "{table}, field '{field}' is empty. Fill it, or leave it out of the predictors.",
+            table=table,
+            field=field,
+        )
+
+
+def check_categories(table: Table, coded: Sequence[str], predictors: Iterable[str]) -> None:
+    """Refuse a coded category that is no predictor, which would be ignored."""
+    used = set(map(plain_name, predictors))
+    if strays := [name for name in coded if plain_name(name) not in used]:
+        raise InputError(
+            "{table}: '{field}' is in --categories, but is not a predictor. Name it as one too, "
+            "or leave it out.",
+            table=table.name,
+            field=strays[0],
         )
 
 

@@ -9,12 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
+from ..environment import variables
 from ..errors import InputError
 from ..files.models import Record
 from ..files.table import Table
 from ..partitions.decisions import decided
 
 MOST_LEVELS = 40  # the rarest categories beyond this are pooled
+_NEAR_FREEZING = 12.0  # °C, either way
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,10 @@ class Predictor(Record, frozen=True):
         """The number of codes of a category; 0 for a number."""
         return len(self.levels) + bool(self.rare_levels)
 
+    @property
+    def known_levels(self) -> tuple[str, ...]:
+        return self.levels + self.rare_levels
+
     def encode(self, column: Column) -> Floats:
         """Return standard scores or codes. An empty cell becomes the mean or commonest level."""
         if not isinstance(column, Categories):
@@ -100,7 +106,7 @@ class Predictor(Record, frozen=True):
         """Mark the rows whose category did not occur in training."""
         if not isinstance(column, Categories):
             return np.zeros(len(column), dtype=bool)
-        known = {level.casefold() for level in self.levels + self.rare_levels}
+        known = {level.casefold() for level in self.known_levels}
         return np.array([*(level.casefold() not in known for level in column.levels), False])[
             column.codes
         ]
@@ -165,6 +171,13 @@ def _check_scale(predictors: Sequence[Predictor], columns: Columns, table: str) 
             continue
         low, high, middle = predictor.low, predictor.high, float(np.median(values))
         size = max(abs(low), abs(high))
+        variable = variables.describe(predictor.name)
+        # Terrain is in units of our own making, and a coast may well lie far below all training.
+        if variable and variable.group == "terrain":
+            continue
+        # Temperatures near zero differ manifold with no change of unit.
+        if variable and variable.unit == "°C" and max(abs(middle), size) < _NEAR_FREEZING:
+            continue
         if abs(middle) > 5 * size or (low > 0.3 * high > 0 and 0 < values.max() < low / 5):
             raise InputError(
                 "{table}: '{field}' is about {value:.4g}, but the model was trained on {low:.4g} "

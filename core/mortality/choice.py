@@ -13,13 +13,15 @@ from ..environment.variables import describe
 from ..errors import InputError, listing
 from ..feedback import note
 from ..files.table import plain_name
-from ..learning.inputs import MOST_EMPTY, environment_fields, is_category
-from ..learning.predictors import Categories, Column, is_empty
+from ..learning.inputs import environment_fields, is_category, is_sparse, refuse_empty
+from ..learning.predictors import Categories, Column
+from ..tools.field_names import best_fits
+from ..tools.trees import TreeFields
 from ..trees.competition import PLOT_NAMES, TREE_NAMES
 from ..trees.leaks import leak, refuse_leak, survivor_sizes
-from .tree_table import DBH, DERIVED, HEIGHT, SPECIES, TreeTable
+from .tree_table import DBH, DERIVED, HEIGHT, IN_UNIT, SIZES, SPECIES, TreeTable
 
-SIZE = (DBH, "inv_dbh", "dbh_sq", HEIGHT, "slenderness", "crown_ratio_pct", "crown_width_m")
+SIZE = (*SIZES, "inv_dbh", "dbh_sq", "slenderness", "crown_ratio_pct", "crown_width_m")
 COMPETITION = (*TREE_NAMES, "hegyi")
 STRUCTURE = (*PLOT_NAMES, "stand_age", "thinned", "ba_removed_m2ha", "stems_removed_ha")
 FIELD_TERRAIN = ("elevation", "slope_pct", "aspect_cos", "aspect_sin")
@@ -30,7 +32,11 @@ _DEFAULTS = (
 )
 _TERRAIN_CLASSES = ("dem_aspect_class", "dem_position")
 # Known only afterwards, or mere labels: they raise scores without raising skill.
-_NEVER = re.compile(r"year\d?|period|shareremoved|tree(id|no)?|f?id|fold|pdead|preddead|disturbed")
+_NEVER = re.compile(
+    r"(survey|inv|meas)?(year|yr|date)\d?|period|shareremoved|tree(id|no)?|f?id|fold|pdead|preddead"
+    r"|disturbed"
+)
+_ROLES = ("dead", "plot", "block", "visit", "interval")
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,12 @@ class Choice:
     meanings: dict[str, str]
     named: bool
     site: tuple[str, ...] = ()  # default site and climate predictors, which are screened
+
+    @property
+    def required(self) -> dict[str, Column]:
+        """What a tree must have. A plot is not lost for want of a default slope or elevation."""
+        optional = set(self.site) & set(FIELD_TERRAIN)
+        return {name: column for name, column in self.columns.items() if name not in optional}
 
 
 def topic(meaning: str) -> str:
@@ -53,7 +65,10 @@ def topic(meaning: str) -> str:
 
 def named_predictors(trees: TreeTable, names: Sequence[str], categories: Sequence[str]) -> Choice:
     table = trees.table
-    barred = {trees.field(option) for option in ("dead", "plot", "block", "visit", "interval")}
+    barred = {trees.field(option) for option in _ROLES}
+    # Turning a field off does not make it a predictor.
+    for option in ("visit", "interval"):
+        barred.update(best_fits(table.columns, TreeFields.parameters()[option].known[:2]))
     columns, meanings = {}, {}
     for name in names:
         standard = name not in table and not table.find([name]) and trees.has(name.lower())
@@ -65,15 +80,31 @@ def named_predictors(trees: TreeTable, names: Sequence[str], categories: Sequenc
                 table=table.name,
                 field=field,
             )
-        meaning = meanings[field] = field if standard else trees.meaning_of(field)
+        meaning = meanings[field] = field if standard else _meaning(trees, field)
         categorical = not standard and is_category(table, field, categories)
         column = columns[field] = trees.column(meaning, categorical=categorical)
+        refuse_empty(table.name, field, column)
         refuse_leak(table.name, field, **_evidence(trees, column))
     return Choice(columns, meanings, named=True)
 
 
+def _meaning(trees: TreeTable, field: str) -> str:
+    meaning = trees.meaning_of(field)
+    if meaning not in IN_UNIT:
+        return meaning
+    # A centred diameter, or a field that is called d or h by chance, is a number like any other.
+    values = trees.table.numbers(field)
+    centred = len(np.unique(values[values < 0])) > 3  # fewer are codes for a missing value
+    if field != meaning and (centred or (len(field) == 1 and (values == 0).mean() > 0.25)):
+        return field
+    return IN_UNIT[meaning][trees.unit(meaning)]
+
+
 def default_predictors(
-    trees: TreeTable, joined: Sequence[str], allowed: Callable[[str], bool]
+    trees: TreeTable,
+    joined: Sequence[str],
+    allowed: Callable[[str], bool],
+    categories: Sequence[str],
 ) -> Choice:
     """Take what the table has of size, species, competition, site and climate."""
     table, known = trees.table, np.isfinite(trees.outcome)
@@ -89,8 +120,9 @@ def default_predictors(
         site += FIELD_TERRAIN
     columns, sparse, leaking = {}, [], []
     for meaning in filter(allowed, filter(trees.has, [*_DEFAULTS, *site])):
-        column = trees.column(meaning, categorical=meaning in table and is_category(table, meaning))
-        if is_empty(column[known]).mean() > MOST_EMPTY:
+        categorical = meaning in table and is_category(table, meaning, categories)
+        column = trees.column(meaning, categorical=categorical)
+        if is_sparse(meaning, column[known], joined):
             sparse.append(meaning)
         elif leak(**_evidence(trees, column)):
             leaking.append(meaning)
@@ -99,9 +131,7 @@ def default_predictors(
     if DBH in leaking:
         refuse_leak(table.name, trees.required("tree_dbh"), **_evidence(trees, trees.numbers(DBH)))
     if sparse:
-        note(
-            "Not used, since over a tenth of the trees lack them: {fields}.", fields=listing(sparse)
-        )
+        note("Not used, since too many trees lack them: {fields}.", fields=listing(sparse))
     if leaking:
         note("Not used, since they give the outcome away: {fields}.", fields=listing(leaking))
     if not trees.has("bal_m2ha"):

@@ -45,6 +45,9 @@ def fit_findings(
         **(hazard.regression.summary() if hazard.regression else {}),
         "validation": {**fit.by_plot.summary(), "reliable": verdict.good, "verdict": verdict.text},
     }
+    summary["validation"]["given_cuts"] = [
+        {"cut": cut, **fit.by_plot.calls_at(model.name, cut)} for cut in cuts
+    ]
     if fit.by_block:
         summary["spatial_validation"] = {**fit.by_block.summary(), "block_size_m": fit.block_size_m}
     if independent:

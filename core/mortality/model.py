@@ -14,13 +14,13 @@ from ..files.models import Record
 from ..learning.applicability import Applicability, fit_applicability
 from ..learning.explain import explain_sample, importance
 from ..learning.folds import OUTER_FOLDS, group_folds, in_parallel, spatial_blocks
-from ..learning.inputs import Provenance
+from ..learning.inputs import MOST_EMPTY, Provenance
 from ..learning.predictors import Categories, is_complete, widths
 from ..learning.scores import Score
 from ..learning.verdict import mortality_verdict
 from ..tools.mortality import MortalityFitting
 from .choice import Choice, default_predictors, named_predictors
-from .fitting import STATISTICAL, Fits, Recipe, fit_hazards
+from .fitting import PENALTIES, STATISTICAL, Fits, Recipe, fit_hazards
 from .hazard import Hazard
 from .records import TreeRecords
 from .recovery import StandShape, learn_shape
@@ -84,7 +84,7 @@ def choose_predictors(
         )
     if names:
         return named_predictors(source, names, options.categories)
-    return default_predictors(source, joined, allowed)
+    return default_predictors(source, joined, allowed, options.categories)
 
 
 def fit_mortality(
@@ -93,18 +93,27 @@ def fit_mortality(
     """Fit the model called `name` and score it. `xy` is each row's place in metres, if known."""
     everything, usable = _usable(source, choice)
     rows = np.flatnonzero(usable)
-    trees = everything.take(rows)
+    trees, xy = everything.take(rows), None if xy is None else xy[rows]
+    if _numbers_start_again(trees, xy):
+        trees = replace(trees, plot=trees.nested_plot)
     recipe = _recipe(source, trees, choice, name, options)
 
     groupings, size = [trees.plot], None
-    if xy is not None and np.isfinite(xy[rows]).all():
+    if xy is not None and (placed := np.isfinite(xy[:, 0])).mean() > 1 - MOST_EMPTY:
         # A plot goes by its first row's place, so that no block boundary can split it.
-        _, first, plot = np.unique(trees.plot, return_index=True, return_inverse=True)
-        blocks, size = spatial_blocks(xy[rows][first], options.block_size)
+        _, first, plot = np.unique(trees.nested_plot, return_index=True, return_inverse=True)
+        blocks, placed = np.full(len(first), -1), placed[first]  # those without one make a block
+        blocks[placed], size = spatial_blocks(xy[first][placed], options.block_size)
         groupings.append(blocks[plot])
     elif trees.block is not None:
         groupings.append(trees.block)
     groupings[1:] = [groups for groups in groupings[1:] if _can_hold_out(trees, groups, recipe)]
+    if options.block_size and (size is None or len(groupings) == 1):
+        warn(
+            "{table}: --block-size is not used, since the plots lack positions or too few such "
+            "blocks hold deaths.",
+            table=source.table.name,
+        )
     with stage(0.0, 0.95, "Fitting and scoring the mortality model"):
         fits, refits, validations = _cross_validate(trees, groupings, recipe)
 
@@ -134,7 +143,8 @@ def fit_mortality(
 def _usable(source: TreeTable, choice: Choice) -> tuple[TreeRecords, Bools]:
     table = source.table
     trees, known = source.records(choice.columns)
-    complete = is_complete(choice.columns, len(trees))
+    complete = is_complete(choice.required, len(trees))
+    table.flag("filled_predictor", known & complete & ~is_complete(choice.columns, len(trees)))
     table.flag("no_outcome", ~known)
     table.flag("missing_predictor", ~complete)
     if not (usable := known & complete).all():
@@ -154,10 +164,41 @@ def _usable(source: TreeTable, choice: Choice) -> tuple[TreeRecords, Bools]:
     return trees, usable
 
 
+def _numbers_start_again(trees: TreeRecords, xy: Floats | None) -> bool:
+    """Say whether plots are numbered anew in each block. A few plots in two blocks are rather
+    mislabelled, and plots of one name in one place are one plot: both are held out whole.
+    """
+    first = np.unique(trees.nested_plot, return_index=True)[1]
+    names, places = trees.plot[first], len(first)
+    if xy is not None:
+        places = len(np.unique(np.column_stack([names, np.nan_to_num(xy[first])]), axis=0))
+    return places == len(first) > 0 and (np.bincount(names)[names] > 1).mean() > 0.5
+
+
 def _can_hold_out(trees: TreeRecords, groups: Ints, recipe: Recipe) -> bool:
     """Say whether every training set would still hold deaths and survivors in enough groups."""
     fewest = _FEWEST_PLOTS_WITH_DEATHS if recipe.model in STATISTICAL else OUTER_FOLDS
+    if recipe.model in ("glmm", "bayes"):  # two plots must be left, whichever group is held out
+        first = np.unique(trees.nested_plot, return_index=True)[1]
+        if len(first) - np.unique(groups[first], return_counts=True)[1].max() < 2:
+            return False
     return all(len(np.unique(groups[rows])) >= fewest for rows in (trees.dead, ~trees.dead))
+
+
+def _refuse_idle_options(name: str, options: MortalityFitting) -> None:
+    if name != "glm" and options.link != "logit":
+        raise InputError("--link is for --model glm; the other models use the logit.")
+    if name not in STATISTICAL and options.selection != "none":
+        raise InputError("--selection is for --model glm, glmm or bayes. Choose one of those.")
+    if options.link != "logit" and options.selection in PENALTIES:
+        raise InputError("Penalised fits use the logit. Leave out --link, or the penalty.")
+    if options.penalty_loss != "deviance" and options.selection not in PENALTIES:
+        raise InputError("--penalty-loss is for --selection lasso, ridge or elastic-net.")
+    if name == "glmm" and options.intercepts == "none":
+        raise InputError("A glmm needs random intercepts. Leave out --intercepts, or fit a glm.")
+    mixed = name in ("glmm", "bayes") or getattr(options, "compare_sets", False)
+    if not mixed and options.intercepts not in ("auto", "none"):
+        raise InputError("--intercepts is for --model glmm or bayes. Choose one of those.")
 
 
 def _recipe(
@@ -171,6 +212,7 @@ def _recipe(
             "with deaths, and survivors, on at least 2 plots.",
             **counts,
         )
+    _refuse_idle_options(name, options)
     if name not in STATISTICAL and (deaths < _DEATHS_TO_LEARN or plots < _PLOTS_TO_LEARN):
         if name != "auto":
             raise InputError(
@@ -181,19 +223,16 @@ def _recipe(
         note("{table}: with {deaths:,} deaths on {plots:,} plots, auto fits a GLM.", **counts)
         name = "glm"
         options = replace(options, selection="stepwise-from-empty")
-    if name != "glm" and options.link != "logit":
-        raise InputError("--link is for --model glm; the other models use the logit.")
-    if name not in STATISTICAL and options.selection != "none":
-        raise InputError("--selection is for --model glm, glmm or bayes. Choose one of those.")
-    if options.link != "logit" and options.selection in ("lasso", "ridge", "elastic-net"):
-        raise InputError("Penalised fits use the logit. Leave out --link, or the penalty.")
     intercepts = options.intercepts
     if intercepts == "auto":
-        intercepts = "plot" if trees.block is None or np.ptp(trees.block) == 0 else "block_plot"
+        intercepts = "block_plot" if trees.has_blocks_of_plots else "plot"
     if "block" in intercepts:
         source.required("block")
-    if name == "glmm" and intercepts == "none":
-        raise InputError("A glmm needs random intercepts. Leave out --intercepts, or fit a glm.")
+    if name in ("glmm", "bayes") and intercepts != "none" and len(np.unique(trees.plot)) < 3:
+        raise InputError(
+            "{table} has 2 plots, too few to fit and score random intercepts. Use --model glm.",
+            table=source.table.name,
+        )
     return Recipe(
         name,
         options.link,
@@ -221,8 +260,9 @@ def _cross_validate(
         if out is None:
             fits = fit_hazards(trees, recipe)
             return fits, fits.hazards[recipe.model], None
+        trained = trees.take(~out)
         with quietly():
-            fits = fit_hazards(trained := trees.take(~out), quick)
+            fits = fit_hazards(trained, _within_reach(quick, trained))
             trial = Trial.of(fits, trees, np.flatnonzero(out), trained)
         return None, fits.hazards[recipe.model], trial
 
@@ -238,10 +278,23 @@ def _cross_validate(
     return fits, [hazard for g, hazard, _ in runs if g == 0], validations
 
 
+def _within_reach(recipe: Recipe, trained: TreeRecords) -> Recipe:
+    """Drop a level of intercepts that a fold has too few groups for, as when one of two blocks is
+    held out.
+    """
+    if recipe.model not in ("glmm", "bayes") or recipe.intercepts == "none":
+        return recipe
+    if recipe.intercepts == "block" and trained.block is not None and np.ptp(trained.block):
+        return recipe
+    return recipe if trained.has_blocks_of_plots else replace(recipe, intercepts="plot")
+
+
 def _stand_shape(source: TreeTable, rows: Ints) -> StandShape:
     if not source.has(DBH):
         return StandShape()
     rows = rows[np.isfinite(source.numbers(DBH)[rows]) & (source.visit[rows] >= 0)]
+    if not len(rows):
+        return StandShape()
     species = source.column(SPECIES)[rows] if source.has(SPECIES) else None
     return learn_shape(
         source.visit[rows],

@@ -39,6 +39,12 @@ class TreeRecords:
         return replace(self, columns=take(self.columns, rows), **kept)
 
     @property
+    def has_blocks_of_plots(self) -> bool:
+        """Whether the intercepts of blocks could be told from those of plots."""
+        blocks = 0 if self.block is None else len(np.unique(self.block))
+        return 1 < blocks < len(np.unique(self.nested_plot))
+
+    @property
     def years(self) -> Floats:
         return np.ones(len(self)) if self.interval is None else self.interval
 

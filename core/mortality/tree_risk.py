@@ -18,10 +18,11 @@ from ..learning.verdict import mortality_verdict
 from ..regression.local import predict_on_plots
 from ..report.blocks import Findings, Picture, Section
 from ..report.layers import status_grid
+from ..stands.keys import key_numbers
 from ..tools.mortality import PredictMortality
 from .hazard import as_sample, design
 from .model import MortalityModel
-from .tree_table import TreeTable
+from .tree_table import SIZES, SPECIES, TreeTable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,18 +31,17 @@ if TYPE_CHECKING:
 def read_predictors(source: TreeTable, model: MortalityModel) -> tuple[dict[str, Column], Bools]:
     """Return the predictors that the model needs, and mark the rows that have them all."""
     needed = model.hazard.needed
-    meanings = {
-        p.name: p.name if p.name in source.table else model.meanings[p.name] for p in needed
-    }
+    meanings = {p.name: model.meanings[p.name] for p in needed}
+    for name, meaning in meanings.items():
+        # Sizes and species go through their options, which also settle units and spelling.
+        if name in source.table and not (meaning in (*SIZES, SPECIES) and source.has(meaning)):
+            meanings[name] = name
     refuse_lacking(
         source.table.name,
         [name for name, meaning in meanings.items() if not source.has(meaning)],
         tr("Add those fields, or give --climate and --dem to join them."),
     )
-    columns = {
-        p.name: source.column(source.meaning_of(meanings[p.name]), categorical=bool(p.width))
-        for p in needed
-    }
+    columns = {p.name: source.column_for(p, meanings[p.name]) for p in needed}
     check_scale(needed, columns, source.table.name)
     return columns, is_complete(columns, len(source.table))
 
@@ -110,16 +110,17 @@ def _on_own_plots(
         )
     columns, complete = read_predictors(observed, model)
     records, known = observed.records(columns)
-    names = observed.table.codes(observed.required("plot"))[1]
-    place = {name: code for code, name in enumerate(names)}
-    codes, levels = source.table.codes(source.required("plot"))
-    plot = np.array([*(place.get(level, -1) for level in levels), -1])[codes]
+    # Plot numbers may start again in each block.
+    key = ["block", "plot"] if source.field("block") and observed.field("block") else ["plot"]
+    plot, seen_on = key_numbers(
+        *((t.table, list(map(t.required, key))) for t in (source, observed))
+    )
     note(
         "{count:,} of {total:,} trees are on plots with earlier outcomes.",
-        count=int((plot >= 0).sum()),
+        count=int(np.isin(plot, seen_on[known & complete]).sum()),
         total=len(plot),
     )
-    records = replace(records, nested_plot=records.plot).take(known & complete)
+    records = replace(records, nested_plot=seen_on).take(known & complete)
     own = [j for j, p in enumerate(hazard.predictors) if p.name in regression.terms]
     predictors = [hazard.predictors[j] for j in own]
     earlier = as_sample(predictors, hazard.encode(records.columns, len(records))[:, own], records)

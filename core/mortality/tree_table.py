@@ -5,22 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..errors import InputError
-from ..feedback import note
+from ..feedback import note, warn
 from ..files.table import Table
 from ..learning.folds import renumber
 from ..learning.inputs import field_for, read_numbers
-from ..learning.predictors import Categories, Column
-from ..stands.species import identify
+from ..learning.predictors import Categories, Column, Predictor
+from ..stands.units import Measure
+from ..tools.field_names import CENTIMETRES, METRES
 from ..tools.trees import TreeFields
 from ..trees.competition import NAMES as COMPETITION
 from ..trees.competition import competition
 from .records import TreeRecords
+from .species import as_trained, standard_species
 
 DBH, HEIGHT, SPECIES = "dbh_cm", "height_m", "species"
 _OPTIONS = {DBH: "tree_dbh", HEIGHT: "tree_height", SPECIES: "tree_species"}
@@ -36,6 +39,11 @@ _OTHER_NAMES = {
 }
 # Predictors that follow from others, for a table's trees and a stand's alike.
 DERIVED: dict[str, tuple[tuple[str, ...], Callable[..., Floats]]] = {
+    "dbh_mm": ((DBH,), lambda dbh: dbh / CENTIMETRES["mm"]),
+    "dbh_inch": ((DBH,), lambda dbh: dbh / CENTIMETRES["in"]),
+    "height_dm": ((HEIGHT,), lambda height: height / METRES["dm"]),
+    "height_cm": ((HEIGHT,), lambda height: height / METRES["cm"]),
+    "height_ft": ((HEIGHT,), lambda height: height / METRES["ft"]),
     "inv_dbh": ((DBH,), lambda dbh: 1 / dbh),
     "dbh_sq": ((DBH,), lambda dbh: dbh**2),
     "slenderness": ((HEIGHT, DBH), lambda height, dbh: height / dbh),
@@ -49,6 +57,16 @@ _OUTCOMES = {
     **dict.fromkeys(["na", "n/a", "nan", "null"], np.nan),
 }
 _LIMITS = {DBH: 1200.0, HEIGHT: 130.0, "interval": 100.0}
+_UNITS = {DBH: CENTIMETRES, HEIGHT: METRES}
+# The meaning of a size in each unit. A predictor that the user names stays on its own scale.
+IN_UNIT = {
+    DBH: {"cm": DBH, "mm": "dbh_mm", "in": "dbh_inch"},
+    HEIGHT: {"m": HEIGHT, "dm": "height_dm", "cm": "height_cm", "ft": "height_ft"},
+}
+SIZES = (*IN_UNIT[DBH].values(), *IN_UNIT[HEIGHT].values())
+# No inventory has such a median in centimetres or metres, nor trees as stout as this (m for a cm).
+_GREATEST_MEDIAN, _STOUTEST = {DBH: 120.0, HEIGHT: 70.0}, 0.16
+_LEAST_MEDIAN_MM, _ROWS_TO_DOUBT_A_NAME = 40.0, 20
 
 
 class TreeTable:
@@ -75,6 +93,8 @@ class TreeTable:
         self.all_live_trees = all_live_trees
         self.fields: dict[str, str | None] = {}
         self.emptied: dict[str, Bools] = {}
+        self.species_table: Path | None = getattr(options, "species_table", None)
+        self._units: dict[str, str] = {}
 
     def field(self, option: str) -> str | None:
         if option not in self.fields:
@@ -106,8 +126,47 @@ class TreeTable:
         field = self.field_of(meaning)
         if field and (categorical or meaning == SPECIES):
             found = Categories.read(self.table, field)
-            return _standard_species(found) if meaning == SPECIES else found
+            return standard_species(found, self.species_table) if meaning == SPECIES else found
         return self.numbers(meaning)
+
+    def column_for(self, predictor: Predictor, meaning: str) -> Column:
+        """Return a saved model's predictor."""
+        if meaning == SPECIES:
+            written = Categories.read(self.table, self.required("tree_species"))
+            return as_trained(written, predictor.known_levels, self.species_table)
+        return self.column(meaning, categorical=bool(predictor.width))
+
+    def unit(self, size: str) -> str:
+        """Return the unit of DBH or height, from the field's name or else its values."""
+        if size not in self._units:
+            field = self.required(_OPTIONS[size])
+            values = self._positive(field)
+            standard, *others = Measure(field, values).candidates(_UNITS[size])
+            trusted = not others or (field == size and len(values) < _ROWS_TO_DOUBT_A_NAME)
+            fitting = (
+                unit
+                for unit in (standard, *others)
+                if trusted or self._is_plausible(size, values * _UNITS[size][unit])
+            )
+            unit = next(fitting, standard)
+            if _UNITS[size][unit] != 1:
+                warn(
+                    "{table}, field '{field}' is read as {unit}. If its unit is another, convert "
+                    "the field to centimetres (DBH) or metres (height).",
+                    table=self.table.name,
+                    field=field,
+                    unit=unit,
+                )
+            self._units[size] = unit
+        return self._units[size]
+
+    def _is_plausible(self, size: str, values: Floats) -> bool:
+        if _median(values) > _GREATEST_MEDIAN[size]:
+            return False
+        if size == HEIGHT or not self.has(HEIGHT) or _median(values) < _LEAST_MEDIAN_MM:
+            return True
+        height = self.numbers(HEIGHT)
+        return not (_median(height) > 2 and _median(height / values) < _STOUTEST)
 
     def numbers(self, meaning: str) -> Floats:
         if field := self.field_of(meaning):
@@ -121,6 +180,7 @@ class TreeTable:
 
     def _positive(self, field: str, meaning: str = "") -> Floats:
         values = self.table.numbers(field)
+        values *= _UNITS[meaning][self.unit(meaning)] if meaning in _UNITS else 1
         return np.where((values > 0) & (values <= _LIMITS.get(meaning, np.inf)), values, np.nan)
 
     @cached_property
@@ -146,6 +206,11 @@ class TreeTable:
         for field in filter(None, [self.field("block"), self.table.find(["year1", "year"])]):
             visit = _nested(visit, self.table.codes(field)[0])
         return visit
+
+    def keep_within(self, stand: Ints) -> None:
+        """Let trees compete only within their stand: plot numbers often start again in each."""
+        has_plots = self.field("visit") or self.field("plot")
+        self.visit = _nested(stand, self.visit) if has_plots else stand
 
     @cached_property
     def stems(self) -> Floats:
@@ -202,7 +267,6 @@ def _nested(inner: Ints, outer: Ints) -> Ints:
     return np.where(inner < 0, -1, renumber(inner * (outer.max() + 2) + outer + 1))
 
 
-def _standard_species(species: Categories) -> Categories:
-    """Spell species as stand compositions do, so that a model finds them there."""
-    standard = Categories.of([name for name, _ in identify(species.levels)])
-    return Categories(np.append(standard.codes, -1)[species.codes], standard.levels)
+def _median(values: Floats) -> float:
+    values = values[np.isfinite(values)]
+    return float(np.median(values)) if len(values) else np.nan

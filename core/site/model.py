@@ -20,7 +20,7 @@ from ..learning.predictors import Categories, Columns, Predictor, gaps, take, va
 from ..learning.scores import Resampler, Score, balanced_accuracy, confusion
 from ..learning.verdict import site_verdict
 from ..tools.site_model import SiteFitting
-from .model_inputs import choose_columns, read_blocks, read_grades, read_types
+from .model_inputs import TooLittleDataError, choose_columns, read_blocks, read_grades, read_types
 from .model_rule import TYPE, GradedStands, GradeRule, Recipe, fit_rule, likeliest
 
 GRADES = 3
@@ -113,7 +113,7 @@ def fit_site_model(
     )
     columns = take(chosen.columns, rows)
     if not any(map(varies, columns.values())):
-        raise InputError(
+        raise TooLittleDataError(
             "{table}: no predictor varies among the graded stands. Join finer rasters, or name "
             "other predictors.",
             table=table.name,
@@ -149,7 +149,7 @@ def fit_site_model(
 def _enough(table: Table, rows: Ints, grade: Ints) -> Ints:
     grades = len(np.unique(grade[rows]))
     if len(rows) < _FEWEST_STANDS or grades < 2:
-        raise InputError(
+        raise TooLittleDataError(
             "{table} has {count:,} graded stands with site data, in {grades} grades. A site model "
             "needs at least {fewest} stands in 2 grades.",
             table=table.name,

@@ -13,12 +13,13 @@ from ..errors import InputError, listing
 from ..feedback import warn
 from ..files.table import Table, free_name
 from ..learning.folds import in_parallel
-from ..learning.inputs import join_future, unseen
+from ..learning.inputs import join_future, keep_doubts, unseen
 from ..learning.predictors import Categories, Columns, is_complete, take
 from ..learning.verdict import site_verdict
 from ..tools.models import FutureClimate
 from .model import GRADES, SiteModel, can_fill
 from .model_rule import likeliest
+from .site_curves import ALL_STANDS
 
 _ROWS_AT_ONCE = 20_000
 
@@ -132,9 +133,12 @@ def put_grades(
     """Put the predicted grade and its chances and, `each_type`, a field for each compared type."""
     places = {name.casefold(): code for code, name in enumerate(model.types)}
     own_type = np.array([*(places.get(name.casefold(), -1) for name in types.levels), -1])
-    own_type = own_type[types.codes] if len(places) > 1 else np.zeros(len(stands), dtype=np.int64)
+    own_type = (
+        np.zeros(len(stands), np.int64) if ALL_STANDS in model.types else own_type[types.codes]
+    )
     now = outlook(model, columns, own_type, compared, everywhere)
     graded, predictors = np.isfinite(now.grade), model.rules.predictors
+    keep_doubts(stands, "annual_mortality")
     stands.put("pred_grade", now.grade, whole=True)
     for grade in range(GRADES):
         stands.put(f"p_grade{grade + 1}", now.chances[:, grade])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,16 +15,18 @@ from ..files.table import Table
 from ..language import tr
 from ..learning.folds import spatial_blocks
 from ..learning.inputs import (
-    MOST_EMPTY,
     environment_fields,
     field_for,
     is_category,
+    is_sparse,
     read_column,
+    refuse_empty,
     refuse_lacking,
 )
-from ..learning.predictors import Categories, Column, Predictor, check_scale, is_empty
+from ..learning.predictors import Categories, Column, Predictor, check_scale
 from ..places import centres, metric_crs
 from ..stands.site_fields import SiteFact, read_site_fields
+from ..tools.declaration import OFF
 from ..tools.field_names import SIZE_PAIRS, best_fits
 from ..tools.site_form import TypeField
 from ..tools.site_model import SiteFitting
@@ -31,8 +34,12 @@ from ..tools.stands import SiteCodes
 from .legends import NUMERALS
 from .site_curves import ALL_STANDS
 
-_ANSWERS = ("site_form", "site_form_common", "site_grade", "pred_grade", "p_grade1", "p_grade3")
+_ANSWERS = re.compile(r"(site_form(_common)?|(site|pred|future)_grade|(future_)?p_grade\d.*)(_in)*")
 _BLOCK_FIELDS = ("block", "map_id|map_sheet|sheet", "township|xiang", "compartment|lin_ban")
+
+
+class TooLittleDataError(InputError):
+    """The stands are sound, but too few or too bare of site data for a site model."""
 
 
 @dataclass(frozen=True)
@@ -69,19 +76,18 @@ def choose_columns(
         fact = facts.get(fact_of.get(field, ""))
         fact = None if field in joined or (fact and categorical > fact.is_category) else fact
         column = _fact_column(fact) if fact else read_column(stands, field, categorical=categorical)
-        if is_empty(column[rows]).mean() > MOST_EMPTY and field not in named:
+        if field in named:
+            refuse_empty(stands.name, field, column[rows])
+        elif is_sparse(field, column[rows], joined):
             sparse.append(field)
             continue
         chosen.columns[field] = column
         if fact:
             chosen.facts[field] = fact_of[field]
     if sparse:
-        note(
-            "Not used, since over a tenth of the stands lack them: {fields}.",
-            fields=listing(sparse),
-        )
+        note("Not used, since too many stands lack them: {fields}.", fields=listing(sparse))
     if not chosen.columns:
-        raise InputError(
+        raise TooLittleDataError(
             "{table} has no climate, terrain or soil fields. Give --climate and --dem to join "
             "some, or name fields as predictors.",
             table=stands.name,
@@ -90,7 +96,7 @@ def choose_columns(
 
 
 def _check_named(stands: Table, field: str, grade: str) -> None:
-    if field == grade or field.lower() in _ANSWERS:
+    if field == grade or _ANSWERS.fullmatch(field.lower()):
         raise InputError(
             "{table}, field '{field}' is the answer, so it cannot be a predictor. Leave it out.",
             table=stands.name,
@@ -151,12 +157,21 @@ def read_grades(stands: Table, options: SiteFitting) -> Ints:
 
 def read_blocks(stands: Table, options: SiteFitting, rows: Ints) -> tuple[Ints, float | None]:
     """Return the block of each stand in `rows` (-1 if it has no place), and the blocks' size."""
+    by_field = options.stand_block and options.stand_block.lower() != OFF
+    if options.block_size and (
+        by_field or stands.geometry is None or options.validation == "random"
+    ):
+        warn(
+            "{table}: --block-size is not used for the stands. It needs their shapes, and gives "
+            "way to --stand-block and --validation random.",
+            table=stands.name,
+        )
     if options.validation == "random":
         return rows, None
     field = stands.optional_field(options, "stand_block")
     if field is None and stands.geometry is None:
         if (field := stands.find(_BLOCK_FIELDS, "--stand-block")) is None:
-            raise InputError(
+            raise TooLittleDataError(
                 "{table} has no geometry, so spatial blocks cannot be held out. Name a field such "
                 "as map sheet with --stand-block, or accept a flattering score with --validation "
                 "random.",

@@ -157,7 +157,7 @@ def _drivers(fit: SiteFit) -> Section:
 
 def predicted_legends(stands: Table) -> list[Legend]:
     legends = [grade_legend("pred_grade", tr("Predicted grade, within the forest type"))]
-    if "grade_change" in stands:
+    if "grade_change" in stands.output_fields:
         legends += [
             grade_legend("future_grade", tr("Grade in the future climate")),
             grade_change_legend(),
@@ -188,7 +188,7 @@ def prediction_findings(stands: Table, model: SiteModel) -> Findings:
         for legend in future[-1:]:
             caption = tr("How the predicted grade changes in the future climate.")
             blocks += [*layer_map(stands, legend, caption), class_grid(stands, legend)]
-        if "tallest_type" in stands:
+        if "tallest_type" in stands.output_fields:
             caption = tr(
                 "The type that would be tallest at one common DBH. Grades do not compare across "
                 "types, and this is not a comparison of yield."

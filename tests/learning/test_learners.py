@@ -94,3 +94,11 @@ def test_tenths_of_a_degree_are_refused_but_warming_is_not():
     check_scale(trained, {"bio1": np.linspace(16, 23, 50)}, "later")
     with pytest.raises(InputError, match=r"'bio1' is about 145.*11 to 18"):
         check_scale(trained, {"bio1": np.linspace(110, 180, 50)}, "later")
+
+
+def test_a_coast_and_a_thaw_are_not_taken_for_other_units():
+    trained = describe({"dem_elev": np.linspace(500, 1400, 9), "bio6": np.linspace(-0.5, 0.6, 9)})
+    later = {"dem_elev": np.linspace(5, 60, 9), "bio6": np.linspace(3.5, 4.6, 9)}
+    check_scale(trained, later, "later")
+    with pytest.raises(InputError, match="'bio6' is about 40"):
+        check_scale(trained, later | {"bio6": later["bio6"] * 10}, "later")

@@ -59,7 +59,7 @@ def test_folds_share_out_clustered_deaths_evenly():
     assert np.bincount(group_folds(plot, dead, 5, 1), dead).tolist() == [40] * 5
 
 
-@pytest.mark.parametrize(("extent", "size"), [(100_000, 10_000), (12_000, 2000)])
+@pytest.mark.parametrize(("extent", "size"), [(100_000, 10_000), (12_000, 2000), (1400, 500)])
 def test_default_blocks_shrink_until_there_are_enough(extent, size):
     xy = np.random.default_rng(1).uniform(0, extent, (2000, 2))
     blocks, found = spatial_blocks(xy)
