@@ -32,6 +32,9 @@ def opening_parquet(file: Path) -> Iterator[pyarrow.parquet.ParquetFile]:
 
 def parquet_rows(data: pa.Table, file: Path) -> tuple[pa.Table, Geometry | None]:
     """Part some rows of the file into their fields and their shapes."""
+    for place, field in enumerate(data.schema):
+        if field.type == pa.string_view():  # few of Arrow's functions take it, and GDAL does not
+            data = data.set_column(place, field.name, data.column(place).cast(pa.large_string()))
     geo = json.loads((data.schema.metadata or {}).get(b"geo", "null"))
     if not geo:
         return data, None

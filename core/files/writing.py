@@ -24,6 +24,7 @@ from .table import Table, as_text, free_name, is_text
 
 Columns = dict[str, pa.ChunkedArray]
 Parts = Callable[[], Iterable[Table]]
+MOST_PACKAGE_FIELDS = 1998  # SQLite's 2,000 columns, less the id and the shape
 _DOMAIN = b"GDAL:OGR:domain_name"  # a field's list of codes, which stays behind in its own file
 
 _LAYER_REGISTRIES = {
@@ -91,8 +92,8 @@ def _rows(
     data = with_shapes(table, columns)
     if parts is None:
         return data.to_reader()
-    pieces = (with_shapes(part, part.with_status()).combine_chunks() for part in parts())
-    batches = (batch for piece in pieces for batch in piece.to_batches())
+    pieces = (with_shapes(part, part.with_status()).cast(data.schema) for part in parts())
+    batches = (batch for piece in pieces for batch in piece.combine_chunks().to_batches())
     return pa.RecordBatchReader.from_batches(data.schema, batches)
 
 
@@ -136,6 +137,14 @@ def _write_layer(
     geometry, shape_field = table.geometry, free_name("geom", columns)
     crs = geometry.crs if geometry else None
     if driver == "GPKG":
+        if len(columns) > MOST_PACKAGE_FIELDS:
+            raise InputError(
+                "{file} would have {count:,} fields, but a GeoPackage holds {limit:,}. Write a CSV "
+                "or Parquet file.",
+                file=path.name,
+                count=len(columns),
+                limit=MOST_PACKAGE_FIELDS,
+            )
         # A GeoPackage sorts by id, so ids are kept only while they keep the rows in order.
         ids = table.id_field
         keep = ids in columns and np.all(np.diff(columns[ids].to_numpy(), prepend=-1) > 0)

@@ -54,9 +54,9 @@ def _on_cluster(client: Any, address: str, work: Callable, items: Sequence[int])
     try:
         while futures:
             yield futures.pop(0).result()
-    except (FileNotFoundError, ImportError) as error:
+    except (FileNotFoundError, ImportError, RuntimeError) as error:
         raise InputError(
-            "A worker of the cluster at {address} failed: {cause}. Every worker needs this version "
+            "The cluster at {address} failed: {cause}. Its scheduler and workers need this version "
             "of Silvasite, and must see the inputs and the output folder under the same paths.",
             address=address,
             cause=error,

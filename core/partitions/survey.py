@@ -20,7 +20,7 @@ from ..feedback import quietly, stage
 from ..files.batches import read_batches
 from ..files.reading import as_table
 from ..files.staging import split_layer
-from ..files.table import Geometry, Table, as_text
+from ..files.table import Geometry, Table, as_text, is_text
 from ..stands.keys import key_fields
 from ..tools.stands import StandChecks, StandsInput
 from .part import Part
@@ -125,10 +125,11 @@ class _Sampler:
         drawn = self._random.integers(edges[:-1], edges[1:])
         self._drawn.append(rows[np.argsort(places, kind="stable")[drawn]])
         kinds = [pc.binary_slice(geometry.wkb, 0, 5)] if geometry else []
-        for place, column in enumerate([*data.columns, *kinds]):
-            if place in self._measures or pa.types.is_nested(column.type):
+        for place, cells in enumerate([*filter(_may_be_classes, data.columns), *kinds]):
+            if place in self._measures:
                 continue
-            cells = as_text(column) if pa.types.is_dictionary(column.type) else column
+            if pa.types.is_dictionary(cells.type):
+                cells = as_text(cells)
             first, values = self._first.setdefault(place, {}), pc.unique(cells)
             if max(len(values), len(first)) > SAMPLE_STANDS / 50:
                 self._measures.add(place)
@@ -141,6 +142,11 @@ class _Sampler:
     def rows(self) -> Ints:
         firsts = [row for first in self._first.values() for row in first.values()]
         return np.union1d(np.concatenate(self._drawn), np.array(firsts, np.int64))
+
+
+def _may_be_classes(column: pa.ChunkedArray) -> bool:
+    coded = pa.types.is_integer(column.type) or pa.types.is_dictionary(column.type)
+    return coded or is_text(column) or column.type in (pa.float32(), pa.float64())
 
 
 def _store_keys(keys: Runs, number: int, stands: Table, rows: Ints, tool: StandsInput) -> None:

@@ -107,6 +107,17 @@ def test_a_table_without_shapes_keeps_odd_fields(county, models, tmp_path):
     assert summary["types"][0]["hectares"] == pytest.approx(wanted["types"][0]["hectares"])
 
 
+def test_rare_field_types_reach_a_geopackage(county, tmp_path):
+    read(county / "stands.gpkg").reset_index(drop=True).to_parquet(path := tmp_path / "s.parquet")
+    data = pyarrow.parquet.read_table(path).append_column("nothing", pa.nulls(1500))
+    for name, kind in (("remark", pa.string_view()), ("details", pa.json_())):
+        data = data.append_column(name, pa.array(["{}"] * 1500, kind))
+    pyarrow.parquet.write_table(data, path)
+    given = {"stands": path, "climate": county / "climate"}
+    layer, _ = both_ways("join-environment", tmp_path, ".gpkg", 800, **given)
+    assert set(layer.remark) == {"{}"} and layer.nothing.isna().all()
+
+
 def test_one_stand_with_arcs_is_written_as_it_came(county, tmp_path):
     meta, data = pyogrio.read_arrow(county / "stands.gpkg")
     shapes = data.column(data.num_columns - 1).to_pylist()
