@@ -6,6 +6,7 @@ override all arrive. A file that is not open in QGIS has none of these, and goes
 
 from __future__ import annotations
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -74,7 +75,7 @@ class Inputs:
         layer = QgsProcessingUtils.mapLayerFromString(str(value), self._context, False)
         # Processing opens a file just to check it, which is not the user's doing.
         checked = layer and self._context.temporaryLayerStore().mapLayer(layer.id())
-        return None if checked and split_layer(Path(str(value)))[0].is_file() else layer
+        return None if checked and _is_plain_file(str(value)) else layer
 
     def _source(self, value: Any) -> Path:
         layer = self._open_layer(value)
@@ -144,13 +145,13 @@ def _absolute(value: Any) -> Path:
 
 
 def _is_plain_file(text: str) -> bool:
-    """Say whether `text` is a path that the command line takes, with no options of QGIS's."""
-    file, layer = split_layer(Path(text))
-    return (
-        file.suffix.lower() in (".gpkg", ".shp", ".parquet", *SHEETS)
-        and "|" not in (layer or "")
-        and ("://" not in text and not text.startswith("/vsi"))
-    )
+    """Say whether `text` is a path that the command line takes, with no options of QGIS's.
+
+    It may be any address of a layer, so long that `Path.exists` would raise.
+    """
+    file, layer = split_layer(Path(text).expanduser())
+    local = "://" not in text and not text.startswith("/vsi") and "|" not in (layer or "")
+    return local and (os.path.exists(file) or file.suffix.lower() in (".gpkg", *SHEETS))  # noqa: PTH110
 
 
 def _file_of(layer: QgsMapLayer) -> Path | None:
