@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -66,6 +67,8 @@ def _show(event: Event) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one tool and return the exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Western code page cannot hold all the help
+        sys.stdout.reconfigure(errors="backslashreplace")
     with using(language, _language_asked(arguments)):
         return _run(arguments)
 
