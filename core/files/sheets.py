@@ -6,6 +6,7 @@ import csv
 import gzip
 import io
 import re
+import zlib
 from collections import Counter
 from contextlib import suppress
 from functools import reduce
@@ -21,6 +22,8 @@ from ..feedback import note
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".gz")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+LARGEST_TEXT_BYTES = 2_000_000_000  # some 15 million trees; an Arrow column holds no more
+MOST_COLUMNS = 5000
 ENCODINGS = ["utf_16", "gb18030", "cp1252", "cp1251", "cp1250"]
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "<null>", "none", "-", "--", "—", "–", "."]
 MISSING += ["#div/0!", "#value!", "#ref!", "#num!", "#name?"]  # a workbook's errors are empty too
@@ -56,18 +59,30 @@ def detect_encoding(data: bytes, path: Path) -> str:
 
 def read_text(path: Path, encoding: str | None) -> pa.Table:
     """Read a delimited text file, which may be gzipped."""
-    data = path.read_bytes()
     try:
-        if path.suffix.lower() == ".gz":
-            data = gzip.decompress(data)
+        data = _bounded_bytes(path)
         text = data.decode(encoding or detect_encoding(data, path))
-    except (UnicodeError, LookupError, EOFError, gzip.BadGzipFile) as error:
+    except (UnicodeError, LookupError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(
             "{file} cannot be read as text: {cause}. Check the file and --encoding.",
             file=path.name,
             cause=error,
         ) from error
-    return _parse(text.removeprefix("\ufeff"), path, "\t;|,")
+    # Exports from fixed-width files pad text with NULs, which would make a species of its own.
+    return _parse(text.removeprefix("\ufeff").replace("\0", ""), path, "\t;|,")
+
+
+def _bounded_bytes(path: Path) -> bytes:
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        file.seek(LARGEST_TEXT_BYTES)  # this unpacks without keeping anything
+        if file.read(1):
+            raise InputError(
+                "{file} holds more than {limit} GB of text. Save it as a GeoPackage or Parquet.",
+                file=path.name,
+                limit=LARGEST_TEXT_BYTES // 10**9,
+            )
+        file.seek(0)
+        return file.read()
 
 
 def read_workbook(path: Path, sheet: str | None) -> pa.Table:
@@ -141,6 +156,13 @@ def _parse(text: str, path: Path, separators: str) -> pa.Table:
         raise InputError("{file} is empty: it has no rows.", file=path.name)
     # A title above the header fills few cells.
     header, end = next(row for row, n in zip(rows, filled, strict=True) if n > max(filled) / 2)
+    if len(header) > MOST_COLUMNS:
+        raise InputError(
+            "{file} has {count:,} columns; the limit is {limit:,}. Remove some.",
+            file=path.name,
+            count=len(header),
+            limit=MOST_COLUMNS,
+        )
     names = [re.sub(_GUARD, r"\1", " ".join(name.split())) for name in header]
     body = text[sum(map(len, lines[:end])) :] + "\n"
     cells = _data_rows(_split(body, separator, len(names), path), names, path)
