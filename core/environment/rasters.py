@@ -149,19 +149,29 @@ def full_crs(dataset: rasterio.DatasetReader) -> pyproj.CRS | None:
 
 def grid_of(file: RasterFile, dataset: rasterio.DatasetReader, climate: bool) -> RasterGrid:
     """Return a raster's grid, having checked that the file has a place and is whole."""
+    # This comes first, since a file that is cut short may have lost its CRS too.
+    if dataset.driver in ("AAIGrid", "GRASSASCIIGrid"):
+        # Line by line: sent straight to a line that is missing, GDAL searches for ever.
+        dataset.read(1, window=Window(dataset.width - 1, 0, 1, dataset.height))
+    elif dataset.count and not file.zipped:  # a zip that is cut short is refused for its index
+        dataset.read(dataset.count, window=Window(dataset.width - 1, dataset.height - 1, 1, 1))
     crs, (step, _, west, _, _, north) = full_crs(dataset), dataset.transform[:6]
     in_degrees = abs(west) <= 181 and abs(north) <= 91 and step * dataset.width <= 361
     # WorldClim's BIL files and ClimateAP's ASCII grids are in degrees and do not say so.
     if crs is None and climate and in_degrees and dataset.driver in ("EHdr", "AAIGrid", "AIG"):
         crs = _crs(WGS84)
-    if crs is None or dataset.transform.is_identity or not dataset.count:
+    if dataset.transform.is_identity:
+        raise InputError(
+            "{file} has no position and no coordinate reference system (CRS): it is cut short, or "
+            "was never georeferenced. Copy it again, or use the Georeferencer in QGIS.",
+            file=file.name,
+        )
+    if crs is None or not dataset.count:
         raise InputError(
             "{file} has no coordinate reference system (CRS). Assign the right one, for instance "
             "with Raster > Projections > Assign Projection in QGIS.",
             file=file.name,
         )
-    if not file.zipped:  # a zip that is cut short has no index, and is refused for that
-        dataset.read(dataset.count, window=Window(dataset.width - 1, dataset.height - 1, 1, 1))
     flat = crs.to_2d() if len(crs.axis_info) > 2 else crs
     return RasterGrid(flat, dataset.transform, dataset.width, dataset.height)
 

@@ -1,4 +1,4 @@
-"""Model files that are damaged, edited, forged, oversized, of another kind or of a later version."""
+"""Model files that are damaged, edited, forged, oversized, of another kind or too new."""
 
 import base64
 import hashlib

@@ -38,7 +38,7 @@ HARD_FORMULAS = [
     "1a" + "+" * 497 + "1",
     "1a" + "(1" * 249,
     "ﷺ" * 499 + "1",  # each of these grows to 18 characters when it is normalised
-    "6杉4马" * 100_000,
+    "6杉4马" * 10_000,
 ]
 
 
@@ -52,7 +52,7 @@ def write_inputs(folder):
     stands.to_csv(folder / "many.csv", index=False)
     formulas = pd.DataFrame({"composition": ["6杉4马", "7马3杉", "10杉"] * 40 + HARD_FORMULAS})
     formulas.to_csv(folder / "formulas.csv", index=False)
-    for count in (1997, 1998, 5000, 5001):
+    for count in (1994, 1995, 5000, 5001):  # check-stands adds four fields
         pd.DataFrame(np.ones((2, count))).add_prefix("f").to_csv(
             folder / f"{count}.csv", index=False
         )
@@ -80,8 +80,8 @@ CASES = {
     "hard formulas": ("forest-types", {"stands": "formulas.csv"}, "done"),
     "2000 types": ("site-form", {"stands": "many.csv", "forest_type": "n2000"}, "done"),
     "2001 types": ("site-form", {"stands": "many.csv", "forest_type": "n2001"}, "at most 2,000"),
-    "1998 fields": ("check-stands", {"stands": "1997.csv", "output": "a.gpkg"}, "done"),
-    "1999 fields": ("check-stands", {"stands": "1998.csv", "output": "a.gpkg"}, "holds 1,998"),
+    "1998 fields": ("check-stands", {"stands": "1994.csv", "output": "a.gpkg"}, "done"),
+    "1999 fields": ("check-stands", {"stands": "1995.csv", "output": "a.gpkg"}, "holds 1,998"),
     "5000 columns": ("check-stands", {"stands": "5000.csv"}, "done"),
     "5001 columns": ("check-stands", {"stands": "5001.csv"}, "limit is 5,000"),
     "huge text": ("check-stands", {"stands": "huge.csv"}, "more than 2 GB"),

@@ -1,6 +1,5 @@
 """Runs that are killed, cancelled, doubled or that fail of themselves."""
 
-import os
 import signal
 import sys
 
@@ -75,7 +74,7 @@ def test_a_live_run_keeps_its_output_and_a_killed_one_is_cleared_away(output, st
     finish(child)
     assert output.read_bytes() == earlier
     grade(output.with_name("other.csv"))
-    assert sorted(os.listdir(output.parent)) == ["graded.gpkg", "other.csv"]
+    assert sorted(path.name for path in output.parent.iterdir()) == ["graded.gpkg", "other.csv"]
 
 
 def test_a_run_is_found_although_its_folder_was_made_after_it_began(tmp_path, stalled):
