@@ -88,7 +88,14 @@ def _extent(grid: RasterGrid, stands: Table | None) -> Window:
         corners = shapely.get_coordinates(shapely.envelope(shapes_of(stands)))
         column, row = grid.to_cells(*reproject(corners, crs_of(stands), grid.crs, stands.name).T)
         spans = [(int(np.floor(v.min())), int(np.floor(v.max())) + 1) for v in (row, column)]
-        area = area.intersection(Window.from_slices(*spans, boundless=True))
+        around = Window.from_slices(*spans, boundless=True)
+        if not rasterio.windows.intersect(area, around):
+            raise InputError(
+                "{table} lies wholly off the rasters. Check its CRS, or leave out --stands to map "
+                "all of them.",
+                table=stands.name,
+            )
+        area = area.intersection(around)
     if area.width * area.height > MOST_CELLS:
         raise InputError(
             "The map would have {cells:,} cells; the limit is {limit:,}. Give --stands to bound "

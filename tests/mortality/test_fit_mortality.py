@@ -196,7 +196,7 @@ def test_default_predictors_leave_out_what_leaks_on_rhode_island(tmp_path):
             {"predictors": "h2"},
             "gives the outcome",
         ),
-        ({"plot": "one"}, {}, "at least 2 plots"),
+        ({"plot": "one", "block": "A"}, {}, "at least 2 plots"),
         ({}, {"model": "rf", "selection": "lasso"}, "--selection is for"),
     ],
 )

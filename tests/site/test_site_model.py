@@ -221,3 +221,10 @@ def test_bad_input_is_named_and_leaves_nothing(graded, tmp_path, options, messag
 def test_a_model_names_the_predictors_that_stands_lack(county, mapped_model, tmp_path):
     with pytest.raises(InputError, match=r"lacks predictors.*dem_slope"):
         predict(county / "stands.gpkg", mapped_model, tmp_path, climate=county / "climate")
+
+
+def test_a_raster_map_of_stands_off_the_rasters_is_refused(county, mapped_model, tmp_path):
+    far = scattered(tmp_path / "far.gpkg", [1, 2], {})
+    files = {"stands": far, "model": mapped_model, "raster": tmp_path / "map.tif"}
+    with pytest.raises(InputError, match=r"far\.gpkg lies wholly off"):
+        PredictSiteQuality(**files, **sources(county)).run()
