@@ -11,7 +11,7 @@ from pathlib import Path
 import qgis.core
 import qgis.utils
 from qgis.core import QgsApplication
-from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtCore import QSettings, QTimer
 
 JOB = json.loads(os.environ["SILVASITE_TEST_JOB"])
 faulthandler.dump_traceback_later(400, exit=True)  # a modal dialog would wait for ever
@@ -57,9 +57,13 @@ def answer():
 if qgis.utils.iface:
     QTimer.singleShot(0, answer)
 else:
-    application = QgsApplication(
-        [], False, os.environ["QGIS_CUSTOM_CONFIG_PATH"] + "/profiles/default"
-    )
+    profile = os.environ["QGIS_CUSTOM_CONFIG_PATH"] + "/profiles/default"
+    # Without these, an older QGIS keeps a script's settings in the user's home.
+    QgsApplication.setOrganizationName("QGIS")
+    QgsApplication.setApplicationName("QGIS3")
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, profile)
+    application = QgsApplication([], False, profile)
     application.initQgis()
     from processing.core.Processing import Processing
 
