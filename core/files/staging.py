@@ -142,7 +142,7 @@ class Outputs:
 
     def _check_room(self) -> None:
         """Stop if a draft cannot grow. GDAL closes a file that it has cut short without a word."""
-        for file, draft in self._drafts.items():
+        for file, draft in reversed(self._drafts.items()):  # the latest is the likeliest cause
             if draft.is_file():
                 with _writing(file), draft.open("ab", buffering=0) as stream:
                     size = stream.tell()

@@ -123,7 +123,7 @@ def test_names_stay_text_in_the_report_its_plots_and_the_summary(assessed):
     assert any("<script>" in "".join(plot.itertext()) for plot in plots)
     assert not any(part.tag.endswith("script") for plot in plots for part in plot.iter())
     summary = json.loads((assessed[0] / "summary.json").read_text(encoding="utf-8"))
-    assert any(NAMES[1] in term for term in summary["mortality"]["coefficients"])
+    assert any(NAMES[2] in term for term in summary["mortality"]["coefficients"])
 
 
 def test_no_cell_of_a_csv_file_is_a_formula(assessed, tmp_path):
