@@ -4,6 +4,7 @@ import geopandas as gpd
 import pandas as pd
 import pytest
 
+from silvasite.core.errors import InputError
 from silvasite.core.tools import Assess, FitSiteQuality, PredictSiteQuality
 
 QUICK = {"site_model": "svm", "target": "site-form", "mortality_model": "glm"}
@@ -58,3 +59,16 @@ def test_a_model_of_one_type_says_when_a_stand_is_of_another(stands, tmp_path):
     FitSiteQuality(stands=tmp_path / "fir.gpkg", model="knn", output=model).run()
     PredictSiteQuality(stands=tmp_path / "oak.gpkg", model=model, output=output).run()
     assert pd.read_csv(output).status.str.contains("type_assumed").all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"extra_predictors": "site_form_in"}, "is the answer"),
+        ({"extra_predictors": "blank"}, "'blank' is empty"),
+        ({"mortality_predictors": "dbh_cm"}, "needs --trees"),
+    ],
+)
+def test_predictors_that_cannot_serve_are_refused(stands, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        assess(stands.assign(site_form=stands.mean_h_m, blank=float("nan")), tmp_path, **options)

@@ -185,3 +185,15 @@ def test_the_site_models_doubts_outlast_stand_risk(trees, stands, run):
     run.fit(trees, predictors="inv_dbh,bal_m2ha")
     graded = stands.assign(pred_grade=1, status="unreliable_model;outside_training")
     assert run.risk(graded).status.str.contains("unreliable_model;outside_training").all()
+
+
+def test_given_cuts_are_summarised_and_an_idle_block_size_is_named(trees, run, tmp_path, capsys):
+    (cut,) = run.fit(trees, predictors="inv_dbh", cuts="0.1")["validation"]["given_cuts"]
+    died = run.held_out[run.held_out.dead == 1]
+    assert cut["sensitivity"] == pytest.approx((died.p_dead >= 0.1).mean())
+    files = [
+        f"--trees={run.save(trees.drop(columns=['lon', 'lat']))}",
+        f"--output={tmp_path}/m.silva",
+    ]
+    assert main(["fit-mortality", "--model=glm", "--block-size=2000", *files]) == 0
+    assert "--block-size is not used" in capsys.readouterr().err
