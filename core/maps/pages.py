@@ -41,7 +41,7 @@ class Figures:
     def hectares(self, rows: Bools) -> list[str]:
         least = 10.0**-self._decimals
         return [
-            "–" if not count else f"<{least:g}" if area < least / 2 else self._rounded(area)
+            "–" if not count else f"<{least:g}" if 0 < area < least / 2 else self._rounded(area)
             for area, count in zip(self.sums(rows), self.counts(rows), strict=True)
         ]
 

@@ -43,7 +43,7 @@ class Layers:
         self._project, self._folder, self._plan = project, folder, plan
         root = project.layerTreeRoot()
         self.names = self._units(root, tr("Units"), symbols.fill(None, INK, 0.3))
-        _label(self.names, '"short_name"', text_format(9, True, halo_mm=0.7))
+        _label(self.names, '"short_name"', text_format(9, True, halo_mm=0.7), roams=True)
         self.relief = self._relief(root)
         self.stands: dict[str, list[QgsVectorLayer]] = {}
         shown = plan.sheets[0][0]
@@ -172,6 +172,7 @@ def _label(
     condition: str = "",
     beside_mm: float = 0,
     ink: str = "",
+    roams: bool = False,
 ) -> None:
     settings = QgsPalLayerSettings()
     settings.fieldName, settings.isExpression = field, True
@@ -181,6 +182,9 @@ def _label(
         settings.dataDefinedProperties().setProperty(colour, QgsProperty.fromExpression(ink))
     places = type(settings.placement)  # the enum moved in QGIS 3.26
     settings.placement = places.AroundPoint if beside_mm else places.OverPoint
+    if roams:  # anywhere in its polygon and on several lines, so that few names are left out
+        settings.placement, settings.autoWrapLength = places.Horizontal, 10
+        settings.multilineAlign = type(settings.multilineAlign)(1)  # centred
     settings.dist, settings.centroidInside = beside_mm, True
     obstacles = settings.obstacleSettings()
     obstacles.setIsObstacle(beside_mm > 0)

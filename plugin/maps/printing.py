@@ -37,7 +37,11 @@ _AHEAD = min(max(os.cpu_count() or 1, 4), 8)  # frames
 
 
 def print_pdf(
-    layouts: Sequence[QgsPrintLayout], path: Path, title: str, done: Callable[[float], None]
+    layouts: Sequence[QgsPrintLayout],
+    path: Path,
+    title: str,
+    stand_width_m: float,
+    done: Callable[[float], None],
 ) -> None:
     """Print the layouts, which are spoilt by it. `done` hears the share that is printed."""
     writer = QPdfWriter(str(path))
@@ -47,7 +51,9 @@ def print_pdf(
     writer.setResolution(DPI)
     writer.setTitle(title)
     writer.setCreator(f"Silvasite {version()}")
-    settings = [_settings(frame) for _, _, frames in _pages(layouts) for frame in frames]
+    settings = [
+        _settings(frame, stand_width_m) for _, _, frames in _pages(layouts) for frame in frames
+    ]
     for layout in layouts:
         layout.renderContext().setTextRenderFormat(Qgis.TextRenderFormat.AlwaysText)
         for page in layout.pageCollection().pages():  # white paper would hide the pictures
@@ -86,11 +92,14 @@ def _pages(
                 yield layout, page, [frame for frame in frames if frame.page() == page]
 
 
-def _settings(frame: QgsLayoutItemMap) -> QgsMapSettings:
+def _settings(frame: QgsLayoutItemMap, stand_width_m: float) -> QgsMapSettings:
     settings = frame.mapSettings(frame.extent(), frame.rect().size() * _PER_MM, DPI, True)
     settings.setBackgroundColor(frame.backgroundColor())
     settings.setFlag(Qgis.MapSettingsFlag.ForceVectorOutput, False)
     settings.setFlag(Qgis.MapSettingsFlag.UseAdvancedEffects, True)
+    # Paper shows through smoothed edges, which bleaches a map of stands a few pixels wide.
+    pixels = stand_width_m / settings.mapUnitsPerPixel()
+    settings.setFlag(Qgis.MapSettingsFlag.Antialiasing, pixels > 2.5 or not stand_width_m)
     return settings
 
 

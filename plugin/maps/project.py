@@ -34,6 +34,6 @@ def draw_maps(folder: Path, done: Callable[[float], None]) -> None:
             raise InputError(
                 "{file} cannot be written: {cause}", file=PROJECT, cause=project.error()
             )
-        print_pdf(layouts, folder / PDF, title, done)
+        print_pdf(layouts, folder / PDF, title, 0 if plan.mostly_dots else plan.stand_width_m, done)
     finally:
         project.clear()  # closes the files, which Windows could not move otherwise
