@@ -179,7 +179,7 @@ class Overlay:
         tile = box[1] // side * self._grid.width + box[0] // side
         order = np.argsort(tile, kind="stable")
         for members in np.split(order, np.flatnonzero(np.diff(tile[order])) + 1):
-            for window, near in _clusters(box, members):
+            for window, near in _clusters(box, members, self._feature[ring[members]]):
                 yield window, self._batches(ring[near], box[:, near], window)
 
     def _batches(
@@ -187,7 +187,7 @@ class Overlay:
     ) -> Iterator[tuple[Ints, sparse.csr_array]]:
         """Yield features, and the matrix of their shares of the window's cells."""
         work = np.cumsum((box[2:] - box[:2]).prod(axis=0) + 3 * self._rings.count[ring]) // _BATCH
-        ends = np.flatnonzero(np.diff(work)) + 1
+        ends = np.flatnonzero(np.diff(work[_first_ring(self._feature[ring])])) + 1
         for chosen, boxes in zip(np.split(ring, ends), np.split(box, ends, axis=1), strict=True):
             shares = cell_shares(self._rings, chosen, boxes)
             width, height = boxes[2:] - boxes[:2]
@@ -202,17 +202,25 @@ class Overlay:
             yield feature[last], sparse.csr_array((shares[used], cells[used], starts), shape)
 
 
-def _clusters(box: Ints, members: Ints) -> Iterator[tuple[Window, Ints]]:
+def _first_ring(feature: Ints) -> Ints:
+    """Return the place of the first ring of each ring's feature.
+
+    A feature's rings in a tile stay together, so its sums round alike among any other features.
+    """
+    return np.searchsorted(feature, feature)
+
+
+def _clusters(box: Ints, members: Ints, feature: Ints) -> Iterator[tuple[Window, Ints]]:
     """Cover boxes by windows, halving a window that is mostly the space between far stands."""
     boxes = box[:, members]
     start, end = boxes[:2].min(axis=1), boxes[2:].max(axis=1)
     axis = int(np.argmax(end - start))
-    before = boxes[axis] + boxes[axis + 2] < start[axis] + end[axis]
+    before = (boxes[axis] + boxes[axis + 2] < start[axis] + end[axis])[_first_ring(feature)]
     # A window of its own costs about as much as 10,000 cells.
     apart = ((boxes[2:] - boxes[:2]).prod(axis=0) + 10_000).sum()
     if apart < (end - start).prod() and before.any() and not before.all():
-        yield from _clusters(box, members[before])
-        yield from _clusters(box, members[~before])
+        yield from _clusters(box, members[before], feature[before])
+        yield from _clusters(box, members[~before], feature[~before])
     else:
         yield Window(*start.tolist(), *(end - start).tolist()), members
 

@@ -11,6 +11,7 @@ import shapely
 
 from silvasite.core.tools import TOOLS
 from streams import assert_same_figures, assert_same_layer, both_ways, read
+from support import shared
 
 SPECIES = [f"{kind}{n}" for kind in ("sp", "pct") for n in range(1, 5)]
 
@@ -65,6 +66,13 @@ def test_join(stands, sources, tmp_path, source, suffix, size):
     layer, summary = both_ways("join-environment", tmp_path, suffix, size, stands=path, **sources)
     assert summary["status"]["no_dem"] == 375
     assert list(layer.stand_id.fillna(0)) == list(stands.stand_id.fillna(0))
+
+
+def test_join_of_scattered_parts(stands, sources, tmp_path):
+    parts = zip(*(np.roll(stands.geometry.values, shift) for shift in range(3)), strict=True)
+    stands["geometry"] = list(map(shapely.union_all, parts))
+    given = {"stands": saved(stands, tmp_path), "wetness": True, **sources}
+    both_ways("join-environment", tmp_path, size=200, **given)
 
 
 def test_assess_and_its_report(stands, sources, models, tmp_path):
@@ -159,3 +167,12 @@ def test_stand_risk_in_degrees(stands, sources, models, tmp_path):
     _, summary = both_ways("stand-risk", tmp_path, ".gpkg", 300, **given)
     assert 0 < summary["assessed"] < 760
     assert "layer_styles" in pyogrio.list_layers(tmp_path / "parts.gpkg")
+
+
+def test_a_real_inventory(tmp_path):
+    stands = shared("data/bc_vri_k3z/stands.gpkg")
+    typing, curves, typed = (tmp_path / name for name in ("t.silva", "c.silva", "typed.gpkg"))
+    TOOLS["forest-types"](stands=stands, output=typed, save_typing=typing).run()
+    TOOLS["site-form"](stands=typed, output=tmp_path / "graded.parquet", save_curves=curves).run()
+    both_ways("forest-types", tmp_path, size=300, stands=stands, typing=typing)
+    both_ways("site-form", tmp_path, size=300, stands=typed, curves=curves)
