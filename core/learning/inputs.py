@@ -182,7 +182,7 @@ def join_future(
     wanted = climate_predictors(predictor.name for predictor in predictors)
     later = Table(stands.columns, stands.name, stands.geometry)
     with quietly():
-        joined = join_environment(later, EnvironmentSources(climate=options.future_climate), wanted)
+        joined = join_environment(later, options.future_sources, wanted)
     only = {variable.name: later.columns[variable.name] for variable in joined.variables}
     return future_columns(Table(only, stands.name), predictors)
 

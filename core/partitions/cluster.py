@@ -22,7 +22,7 @@ def mapper(scheduler: str | None) -> Iterator[Callable]:
         from distributed import Client
     except ImportError as error:
         raise InputError(
-            "--scheduler needs Dask. Install it with: pip install 'silvasite[dask]'."
+            "--scheduler needs Dask. Install it with: pip install distributed"
         ) from error
     try:
         client = Client(scheduler, timeout=WAIT_S, set_as_default=False)

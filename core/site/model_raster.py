@@ -20,7 +20,6 @@ from ..files.table import Table
 from ..learning.inputs import climate_predictors, future_columns
 from ..learning.predictors import is_complete
 from ..places import crs_of, reproject, shapes_of
-from ..tools.environment import EnvironmentSources
 from ..tools.site_model import PredictSiteQuality
 from .model import SiteModel
 from .model_grades import chance_fields, outlook
@@ -44,7 +43,7 @@ def map_grades(
     with ExitStack() as opened:
         present, future = opened.enter_context(Environment(options, names)), None
         if options.future_climate:
-            sources = EnvironmentSources(climate=options.future_climate)
+            sources = options.future_sources
             future = opened.enter_context(Environment(sources, climate_predictors(names)))
             bands += ["future_grade", "grade_change"]
         grid = present.grid

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .common import Seeded
 from .declaration import Options, option
+from .environment import EnvironmentSources
 
 
 @dataclass(frozen=True)
@@ -60,3 +61,8 @@ class FutureClimate(Options):
         "is mapped.",
         advanced=True,
     )
+
+    @property
+    def future_sources(self) -> EnvironmentSources:
+        key = getattr(self, "climate_key", None)
+        return EnvironmentSources(climate=self.future_climate, climate_key=key)
