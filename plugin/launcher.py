@@ -16,7 +16,7 @@ OLDEST_PYTHON = (3, 11)
 LIBRARIES = (
     "sqlite3 ssl charset_normalizer filelock imblearn jinja2 matplotlib.figure msgspec numpy "
     "pandas pyarrow pyogrio pyproj python_calamine rasterio scipy.stats shapely sklearn "
-    "threadpoolctl xgboost"
+    "threadpoolctl xgboost xlsxwriter"
 )
 
 

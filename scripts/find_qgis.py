@@ -26,7 +26,9 @@ def find() -> Path | None:
     """Return `qgis_process`: the one under SILVASITE_QGIS, else ours, else the one on PATH."""
     named = os.environ.get("SILVASITE_QGIS")
     prefix = Path(named or CACHED)
-    folders = [prefix / "bin", prefix / "Library/bin", *([] if named else os.get_exec_path())]
+    folders = [prefix / "bin", prefix / "Library/bin"]
+    if not named:
+        folders += map(Path, os.get_exec_path())
     for folder in folders:
         # Debian 12's wrapper passes a flag that the program itself rejects.
         for name in ("qgis_process.bin", "qgis_process"):

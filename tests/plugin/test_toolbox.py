@@ -13,8 +13,8 @@ LAYERS = ("site_quality", "mortality_risk")
 
 
 def test_reference_page_is_current():
-    written = tool_reference.PAGE.read_text(encoding="utf-8")
-    assert written == tool_reference.page(), "run: .venv/bin/python scripts/tool_reference.py"
+    current = tool_reference.PAGE.read_text(encoding="utf-8") == tool_reference.page()
+    assert current, "run: .venv/bin/python scripts/tool_reference.py"
 
 
 def describe_algorithms():
