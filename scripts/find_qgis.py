@@ -38,7 +38,9 @@ def find() -> Path | None:
 
 
 def install() -> Path | None:
-    """Install QGIS from conda-forge, if there is a tool that can."""
+    """Install QGIS from conda-forge, if there is a tool that can and the user named no other."""
+    if os.environ.get("SILVASITE_QGIS"):
+        return None
     if conda := next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None):
         print(f"Installing QGIS 3.44 (about 3 GB) into {CACHED}", flush=True)
         channel = ["--override-channels", "-c", "conda-forge"]
