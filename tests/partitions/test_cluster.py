@@ -101,5 +101,5 @@ def test_no_workers_no_scheduler_and_no_dask_are_explained(county, tmp_path, mon
         with pytest.raises(InputError, match="No Dask scheduler answers"):
             run(address)
         monkeypatch.setitem(sys.modules, "distributed", None)
-        with pytest.raises(InputError, match=r"silvasite\[dask\]"):
+        with pytest.raises(InputError, match="needs Dask"):
             run(address)
