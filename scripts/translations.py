@@ -30,7 +30,7 @@ SUBJECTS = {
     "general": ("core/*.py", "core/report/*.py", "core/jobs/*.py", "core/assessment/*.py"),
     "stands": ("core/files/*.py", "core/stands/*.py"),
     "environment": ("core/environment/*.py",),
-    "site": ("core/site/*.py", "core/twinspan/*.py"),
+    "site": ("core/site/**/*.py", "core/twinspan/*.py"),
     "mortality": ("core/trees/*.py", "core/mortality/*.py"),
     "models": ("core/learning/*.py", "core/regression/*.py"),
     "maps": ("core/maps/*.py", "plugin/maps/*.py"),

@@ -24,15 +24,15 @@ from ..mortality.tree_table import TreeTable
 from ..partitions.decisions import as_fitted, decided, is_saved
 from ..partitions.steps import Layer, Outcome
 from ..report.blocks import Findings
-from ..site import model_report
-from ..site.forest_types import assign_types
+from ..site.forest_types.assign import assign_types
+from ..site.forest_types.key import Typing
+from ..site.form.assign import grade_stands
+from ..site.form.site_curves import SiteCurves
 from ..site.legends import grade_legend, type_legend
-from ..site.model import SiteModel, fit_site_model
-from ..site.model_grades import put_grades
-from ..site.model_inputs import TooLittleDataError, model_columns, read_types
-from ..site.site_curves import SiteCurves
-from ..site.site_form import grade_stands
-from ..site.type_key import Typing
+from ..site.model import report as model_report
+from ..site.model.fitting import SiteModel, fit_site_model
+from ..site.model.grades import put_grades
+from ..site.model.inputs import TooLittleDataError, model_columns, read_types
 from ..stands.audit import check_stands
 from ..stands.composition import find_composition
 from ..stands.size import read_size

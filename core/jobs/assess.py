@@ -14,9 +14,9 @@ from ..maps.facts import gather_facts, store_facts
 from ..mortality.model import MortalityModel
 from ..partitions.steps import run_steps
 from ..report.blocks import Findings
-from ..site.model import SiteModel
-from ..site.site_curves import SiteCurves
-from ..site.type_key import Typing
+from ..site.forest_types.key import Typing
+from ..site.form.site_curves import SiteCurves
+from ..site.model.fitting import SiteModel
 from ..tools.assess import RISK_LAYER, SITE_LAYER, Assess
 
 MODEL_FILES: dict[type[Record], str] = {

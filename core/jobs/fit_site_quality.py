@@ -11,8 +11,8 @@ from ..files.table import Table
 from ..learning.inputs import check_categories, join_predictors
 from ..partitions.steps import Layer, Outcome, run_steps
 from ..report.blocks import Findings
-from ..site.model import SiteFit, SiteModel, fit_site_model
-from ..site.model_report import fit_findings
+from ..site.model.fitting import SiteFit, SiteModel, fit_site_model
+from ..site.model.report import fit_findings
 from ..tools.site_model import FitSiteQuality
 
 

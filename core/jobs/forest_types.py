@@ -11,9 +11,9 @@ from ..files.staging import Outputs
 from ..files.table import Table
 from ..partitions.steps import Layer, Outcome, run_steps
 from ..report.blocks import Findings
-from ..site.forest_types import assign_types
+from ..site.forest_types.assign import assign_types
+from ..site.forest_types.key import Typing
 from ..site.legends import type_legend
-from ..site.type_key import Typing
 from ..tools.forest_types import ForestTypes
 
 

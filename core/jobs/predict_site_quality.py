@@ -10,11 +10,11 @@ from ..files.table import Table
 from ..learning.inputs import join_predictors
 from ..partitions.steps import Layer, Outcome, run_steps
 from ..report.blocks import Findings
-from ..site.model import SiteModel
-from ..site.model_grades import compared_types, put_grades
-from ..site.model_inputs import model_columns, read_types
-from ..site.model_raster import map_grades
-from ..site.model_report import predicted_legends, prediction_findings, raster_findings
+from ..site.model.fitting import SiteModel
+from ..site.model.grades import compared_types, put_grades
+from ..site.model.inputs import model_columns, read_types
+from ..site.model.raster import map_grades
+from ..site.model.report import predicted_legends, prediction_findings, raster_findings
 from ..stands.reading import read_stands
 from ..tools.site_model import PredictSiteQuality
 

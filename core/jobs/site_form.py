@@ -7,9 +7,9 @@ from ..files.staging import Outputs
 from ..files.table import Table
 from ..partitions.steps import Layer, Outcome, run_steps
 from ..report.blocks import Findings
+from ..site.form.assign import grade_stands
+from ..site.form.site_curves import SiteCurves
 from ..site.legends import grade_legend
-from ..site.site_curves import SiteCurves
-from ..site.site_form import grade_stands
 from ..tools.site_form import SiteForm
 
 

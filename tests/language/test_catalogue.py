@@ -8,7 +8,9 @@ import pytest
 import translations
 from silvasite.core.language import catalogue, languages
 from silvasite.core.own_words import TYPE_WORDS
-from silvasite.core.site import categories, site_curves, type_names
+from silvasite.core.site.forest_types import categories
+from silvasite.core.site.forest_types import names as type_names
+from silvasite.core.site.form import site_curves
 
 
 @pytest.fixture(scope="module")

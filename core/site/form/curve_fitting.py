@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ...arrays import Floats, Ints
 from .growth_curves import EQUATIONS, Equation, GuideCurve
 
 FOLDS = 5

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from scipy.special import fdtrc
 
-from ..arrays import Floats, Ints
-from ..files.table import Table
-from ..report.blocks import Findings, Section
-from ..report.layers import class_totals
-from ..stands.size import StandSize
+from ...arrays import Floats, Ints
+from ...files.table import Table
+from ...report.blocks import Findings, Section
+from ...report.layers import class_totals
+from ...stands.size import StandSize
+from ..legends import grade_legend
 from .curve_fitting import CurveFit
 from .grading import TypeFit
 from .growth_curves import EQUATIONS
-from .legends import grade_legend
 from .site_curves import SiteCurves
 
 
@@ -47,7 +47,7 @@ def form_findings(graded: Graded) -> Findings:
         summary["site_index"] = _against_site_index(graded, graded.site_index, form)
 
     def sections() -> list[Section]:
-        from .form_report import form_sections
+        from .report import form_sections
 
         return form_sections(graded, summary)
 

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..language import tr
-from ..legends import NO_VALUE_COLOUR
-from ..report.blocks import Grid, Picture, Section
-from ..report.layers import class_grid, layer_map, status_grid
-from .form_summary import Graded
+from ...arrays import Floats, Ints
+from ...language import tr
+from ...legends import NO_VALUE_COLOUR
+from ...report.blocks import Grid, Picture, Section
+from ...report.layers import class_grid, layer_map, status_grid
+from ..legends import GRADE_COLOURS, NUMERALS, grade_legend
 from .growth_curves import EQUATIONS
-from .legends import GRADE_COLOURS, NUMERALS, grade_legend
 from .site_curves import TypeCurve
+from .summary import Graded
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

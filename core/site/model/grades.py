@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, row_product
-from ..errors import InputError, listing
-from ..feedback import warn
-from ..files.table import Table, free_name
-from ..learning.folds import in_parallel
-from ..learning.inputs import join_future, keep_doubts, unseen
-from ..learning.predictors import Categories, Columns, is_complete, take
-from ..learning.verdict import site_verdict
-from ..tools.models import FutureClimate
-from .model import GRADES, SiteModel, can_fill
-from .model_rule import likeliest
-from .site_curves import ALL_STANDS
+from ...arrays import Bools, Floats, Ints, row_product
+from ...errors import InputError, listing
+from ...feedback import warn
+from ...files.table import Table, free_name
+from ...learning.folds import in_parallel
+from ...learning.inputs import join_future, keep_doubts, unseen
+from ...learning.predictors import Categories, Columns, is_complete, take
+from ...learning.verdict import site_verdict
+from ...tools.models import FutureClimate
+from ..form.site_curves import ALL_STANDS
+from .fitting import GRADES, SiteModel, can_fill
+from .rule import likeliest
 
 _ROWS_AT_ONCE = 20_000
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 import numpy as np
 from msgspec.structs import replace
 
-from ..arrays import Ints
-from ..errors import InputError, listing
-from ..feedback import note, stage, tracked, warn
-from ..files.reading import read_table
-from ..files.table import Table
-from ..partitions.decisions import as_fitted, is_saved
-from ..report.blocks import Findings
-from ..stands.size import StandSize, read_size
-from ..tools.site_form import SiteFormOptions
-from .form_summary import Graded, form_findings
+from ...arrays import Ints
+from ...errors import InputError, listing
+from ...feedback import note, stage, tracked, warn
+from ...files.reading import read_table
+from ...files.table import Table
+from ...partitions.decisions import as_fitted, is_saved
+from ...report.blocks import Findings
+from ...stands.size import StandSize, read_size
+from ...tools.site_form import SiteFormOptions
+from ..forest_types.names import check_type
 from .grading import (
     BREAST_HEIGHT_M,
     FEWEST_DIAMETERS,
@@ -26,7 +26,7 @@ from .grading import (
     old_enough,
 )
 from .site_curves import ALL_STANDS, SiteCurves
-from .type_names import check_type
+from .summary import Graded, form_findings
 
 NEAR_LIMIT = 0.01  # of the limit: about the decimetre in which heights are recorded
 _MOST_TYPES = 2000

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from msgspec.structs import asdict
 
-from ..files.table import Table
-from ..language import tr
-from ..own_words import shown_type
-from ..partitions.census import census
-from ..partitions.decisions import as_fitted
-from ..report.blocks import Findings, Grid, Picture, Section
-from ..report.layers import layer_map, status_grid
-from ..stands.composition import Composition
-from ..twinspan.species import sums_by_group
-from ..twinspan.stands import Division
-from ..twinspan.two_way import path_of
-from .legends import type_legend
-from .type_fitting import DividedCategory
-from .type_key import CategoryKey, Typing
+from ...files.table import Table
+from ...language import tr
+from ...own_words import shown_type
+from ...partitions.census import census
+from ...partitions.decisions import as_fitted
+from ...report.blocks import Findings, Grid, Picture, Section
+from ...report.layers import layer_map, status_grid
+from ...stands.composition import Composition
+from ...twinspan.species import sums_by_group
+from ...twinspan.stands import Division
+from ...twinspan.two_way import path_of
+from ..legends import type_legend
+from .fitting import DividedCategory
+from .key import CategoryKey, Typing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..errors import InputError
-from ..files.table import Table
-from ..stands.composition import Composition
-from ..stands.species import BROADLEAF, CONIFER
-from ..tools.stands import CompositionFields
+from ...arrays import Floats, Ints
+from ...errors import InputError
+from ...files.table import Table
+from ...stands.composition import Composition
+from ...stands.species import BROADLEAF, CONIFER
+from ...tools.stands import CompositionFields
 
 # These names are data, the same in every language.
 PURE, TOGETHER = "pure", "all stands"

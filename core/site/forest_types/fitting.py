@@ -8,16 +8,16 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
-from ..arrays import Ints
-from ..errors import listing
-from ..feedback import note, warn
-from ..stands.composition import Composition
-from ..tools.forest_types import TypingOptions
-from ..twinspan.species import classify_species
-from ..twinspan.stands import Classification, Division, ancestors_among, rolecek, twinspan
+from ...arrays import Ints
+from ...errors import listing
+from ...feedback import note, warn
+from ...stands.composition import Composition
+from ...tools.forest_types import TypingOptions
+from ...twinspan.species import classify_species
+from ...twinspan.stands import Classification, Division, ancestors_among, rolecek, twinspan
 from .categories import is_pure, leading_species
-from .type_key import CategoryKey, Typing
-from .type_names import POOLED_PURE, name_types, short_names
+from .key import CategoryKey, Typing
+from .names import POOLED_PURE, name_types, short_names
 
 _USUAL_TYPES = 20  # as many as a map's legend can tell apart
 _MOST_MIXED_TYPES = 15  # by default; the Lishui study made as many from 95,730 stands

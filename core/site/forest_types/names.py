@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Floats
-from ..errors import InputError, listing
-from ..files.reading import read_table
-from ..stands.species import BROADLEAF, CONIFER, UNKNOWN
+from ...arrays import Floats
+from ...errors import InputError, listing
+from ...files.reading import read_table
+from ...stands.species import BROADLEAF, CONIFER, UNKNOWN
 
 # Like species names, these are data: saved curves find their types by them in any language.
 POOLED_PURE = {

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Ints
-from ..errors import InputError, listing
-from ..feedback import note, warn
-from ..files.table import Table
-from ..language import tr
-from ..learning.folds import spatial_blocks
-from ..learning.inputs import (
+from ...arrays import Ints
+from ...errors import InputError, listing
+from ...feedback import note, warn
+from ...files.table import Table
+from ...language import tr
+from ...learning.folds import spatial_blocks
+from ...learning.inputs import (
     environment_fields,
     field_for,
     is_category,
@@ -23,16 +23,16 @@ from ..learning.inputs import (
     refuse_empty,
     refuse_lacking,
 )
-from ..learning.predictors import Categories, Column, Predictor, check_scale
-from ..places import centres, metric_crs
-from ..stands.site_fields import SiteFact, read_site_fields
-from ..tools.declaration import OFF
-from ..tools.field_names import SIZE_PAIRS, best_fits
-from ..tools.site_form import TypeField
-from ..tools.site_model import SiteFitting
-from ..tools.stands import SiteCodes
-from .legends import NUMERALS
-from .site_curves import ALL_STANDS
+from ...learning.predictors import Categories, Column, Predictor, check_scale
+from ...places import centres, metric_crs
+from ...stands.site_fields import SiteFact, read_site_fields
+from ...tools.declaration import OFF
+from ...tools.field_names import SIZE_PAIRS, best_fits
+from ...tools.site_form import TypeField
+from ...tools.site_model import SiteFitting
+from ...tools.stands import SiteCodes
+from ..form.site_curves import ALL_STANDS
+from ..legends import NUMERALS
 
 _ANSWERS = re.compile(r"(site_form(_common)?|(site|pred|future)_grade|(future_)?p_grade\d.*)(_in)*")
 _BLOCK_FIELDS = ("block", "map_id|map_sheet|sheet", "township|xiang", "compartment|lin_ban")

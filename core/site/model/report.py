@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..files.table import Table
-from ..language import tr
-from ..learning import scores
-from ..learning.explain import importance, shap_picture
-from ..learning.screening import dropped_grid
-from ..learning.tuning import learner_title
-from ..learning.verdict import site_verdict
-from ..legends import Legend
-from ..partitions.census import census
-from ..report.blocks import Block, Findings, Grid, Section
-from ..report.layers import class_grid, class_totals, layer_map, status_grid
-from .legends import NUMERALS, grade_change_legend, grade_legend
-from .model import GRADES, SiteFit, SiteModel
+from ...files.table import Table
+from ...language import tr
+from ...learning import scores
+from ...learning.explain import importance, shap_picture
+from ...learning.screening import dropped_grid
+from ...learning.tuning import learner_title
+from ...learning.verdict import site_verdict
+from ...legends import Legend
+from ...partitions.census import census
+from ...report.blocks import Block, Findings, Grid, Section
+from ...report.layers import class_grid, class_totals, layer_map, status_grid
+from ..legends import NUMERALS, grade_change_legend, grade_legend
+from .fitting import GRADES, SiteFit, SiteModel
 
 _MEASURES = {"precision": scores.precision, "recall": scores.recall, "f1": scores.f1}
 

@@ -11,19 +11,19 @@ import rasterio
 import shapely
 from rasterio.windows import Window, subdivide
 
-from ..arrays import Floats
-from ..environment.environment import Environment
-from ..environment.grids import RasterGrid
-from ..errors import InputError
-from ..feedback import stage
-from ..files.table import Table
-from ..learning.inputs import climate_predictors, future_columns
-from ..learning.predictors import is_complete
-from ..places import crs_of, reproject, shapes_of
-from ..tools.site_model import PredictSiteQuality
-from .model import SiteModel
-from .model_grades import chance_fields, outlook
-from .model_inputs import model_columns
+from ...arrays import Floats
+from ...environment.environment import Environment
+from ...environment.grids import RasterGrid
+from ...errors import InputError
+from ...feedback import stage
+from ...files.table import Table
+from ...learning.inputs import climate_predictors, future_columns
+from ...learning.predictors import is_complete
+from ...places import crs_of, reproject, shapes_of
+from ...tools.site_model import PredictSiteQuality
+from .fitting import SiteModel
+from .grades import chance_fields, outlook
+from .inputs import model_columns
 
 MOST_CELLS = 2_000_000_000
 _SIDE = 256

@@ -9,21 +9,21 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..arrays import Ints
-from ..errors import InputError, listing
-from ..feedback import note, stage, warn
-from ..files.table import Table
-from ..partitions.decisions import decided, is_saved
-from ..report.blocks import Findings
-from ..stands.composition import Composition, read_composition
-from ..tools.forest_types import TypingOptions
-from ..twinspan.stands import predict
-from ..twinspan.two_way import two_way_lines
+from ...arrays import Ints
+from ...errors import InputError, listing
+from ...feedback import note, stage, warn
+from ...files.table import Table
+from ...partitions.decisions import decided, is_saved
+from ...report.blocks import Findings
+from ...stands.composition import Composition, read_composition
+from ...tools.forest_types import TypingOptions
+from ...twinspan.stands import predict
+from ...twinspan.two_way import two_way_lines
 from . import categories
-from .type_fitting import DividedCategory, fit_typing
-from .type_key import Typing
-from .type_names import read_new_names
-from .type_report import type_findings
+from .fitting import DividedCategory, fit_typing
+from .key import Typing
+from .names import read_new_names
+from .report import type_findings
 
 _CUTS_IN_TENTHS = (0.0, 2.0, 4.0, 6.0, 8.0)
 _MOST_CUTS = 9  # a level is one digit of the two-way table

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats
-from ..files.models import Record
+from ...arrays import Floats
+from ...files.models import Record
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Floats
-from ..files.models import Record
+from ...arrays import Floats
+from ...files.models import Record
 from .growth_curves import GuideCurve
 
 ALL_STANDS = "All stands"

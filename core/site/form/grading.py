@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from ..arrays import Bools, Floats
-from ..feedback import note
-from ..tools.site_form import SiteFormOptions
+from ...arrays import Bools, Floats
+from ...feedback import note
+from ...tools.site_form import SiteFormOptions
 from .curve_fitting import CurveFit, fit_curves
 from .growth_curves import EQUATIONS, GuideCurve
 from .site_curves import TypeCurve

@@ -7,21 +7,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
-from ..errors import InputError
-from ..feedback import stage, warn
-from ..files.models import Record
-from ..files.table import Table
-from ..learning.applicability import Applicability, fit_applicability
-from ..learning.explain import explain_sample, importance
-from ..learning.folds import OUTER_FOLDS, group_folds, in_parallel
-from ..learning.inputs import Provenance
-from ..learning.predictors import Categories, Columns, Predictor, gaps, take, varies, widths
-from ..learning.scores import Resampler, Score, balanced_accuracy, confusion
-from ..learning.verdict import site_verdict
-from ..tools.site_model import SiteFitting
-from .model_inputs import TooLittleDataError, choose_columns, read_blocks, read_grades, read_types
-from .model_rule import TYPE, GradedStands, GradeRule, Recipe, fit_rule, likeliest
+from ...arrays import Bools, Floats, Ints
+from ...errors import InputError
+from ...feedback import stage, warn
+from ...files.models import Record
+from ...files.table import Table
+from ...learning.applicability import Applicability, fit_applicability
+from ...learning.explain import explain_sample, importance
+from ...learning.folds import OUTER_FOLDS, group_folds, in_parallel
+from ...learning.inputs import Provenance
+from ...learning.predictors import Categories, Columns, Predictor, gaps, take, varies, widths
+from ...learning.scores import Resampler, Score, balanced_accuracy, confusion
+from ...learning.verdict import site_verdict
+from ...tools.site_model import SiteFitting
+from .inputs import TooLittleDataError, choose_columns, read_blocks, read_grades, read_types
+from .rule import TYPE, GradedStands, GradeRule, Recipe, fit_rule, likeliest
 
 GRADES = 3
 _FEWEST_STANDS, _FEWEST_BLOCKS = 30, 3

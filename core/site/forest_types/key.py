@@ -10,11 +10,11 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.sparse import csr_array
 
-from ..arrays import Ints, Texts
-from ..files.models import Record
-from ..stands.composition import Composition
-from ..twinspan.pseudospecies import to_levels
-from ..twinspan.stands import Division, predict
+from ...arrays import Ints, Texts
+from ...files.models import Record
+from ...stands.composition import Composition
+from ...twinspan.pseudospecies import to_levels
+from ...twinspan.stands import Division, predict
 
 
 class CategoryKey(Record, frozen=True):

@@ -1,0 +1,1 @@
+"""Forest types, from species composition: TWINSPAN within each category of stand."""

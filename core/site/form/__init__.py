@@ -1,0 +1,1 @@
+"""Site form and measured grades, from each forest type's guide curve of height on DBH."""

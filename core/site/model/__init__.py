@@ -1,0 +1,1 @@
+"""The site model, which predicts the grade from climate, terrain and soil."""
