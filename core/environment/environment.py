@@ -15,7 +15,7 @@ from rasterio.windows import Window
 from ..arrays import Bools, Floats, Ints, Shapes
 from ..errors import InputError
 from ..feedback import Event, listening, warn
-from ..learning.folds import in_parallel
+from ..parallel import in_parallel
 from ..tools.environment import EnvironmentSources
 from .climateap import ClimateTable, find_tables, open_tables
 from .grids import RasterGrid

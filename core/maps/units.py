@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import re
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,6 +13,7 @@ from ..arrays import Bools, Floats, Ints, Shapes
 from ..errors import InputError
 from ..feedback import note
 from ..language import tr
+from ..parallel import in_parallel
 from ..tools.maps import MakeMaps
 from .results import Results
 
@@ -108,8 +107,7 @@ def survey(shapes: Shapes, units: Units) -> Ground:
             return shapely.concave_hull(corners, 0.5).buffer(margin)
         return _merged(shapes[rows], sides(rows).max())
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        outlines = np.array(list(pool.map(outline, members)), dtype=object)
+    outlines = np.array(in_parallel(outline, members), dtype=object)
     return Ground(outlines, points, dotted, spacing)
 
 

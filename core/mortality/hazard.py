@@ -9,9 +9,9 @@ import numpy as np
 
 from ..arrays import Floats
 from ..files.models import Record
-from ..learning.folds import in_chunks
 from ..learning.predictors import Columns, Predictor, one_hot, widths
 from ..learning.tuning import Fitted
+from ..parallel import in_chunks
 from ..regression.model import Regression
 from ..regression.sample import Sample
 from .records import TreeRecords

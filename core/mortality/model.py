@@ -13,11 +13,12 @@ from ..feedback import note, quietly, stage, warn
 from ..files.models import Record
 from ..learning.applicability import Applicability, fit_applicability
 from ..learning.explain import explain_sample, importance
-from ..learning.folds import OUTER_FOLDS, group_folds, in_parallel, spatial_blocks
+from ..learning.folds import OUTER_FOLDS, group_folds, spatial_blocks
 from ..learning.inputs import MOST_EMPTY, Provenance
 from ..learning.predictors import Categories, is_complete, widths
 from ..learning.scores import Score
 from ..learning.verdict import mortality_verdict
+from ..parallel import in_parallel
 from ..tools.mortality import MortalityFitting
 from .choice import Choice, default_predictors, named_predictors
 from .fitting import PENALTIES, STATISTICAL, Fits, Recipe, fit_hazards

@@ -13,11 +13,11 @@ from ..errors import InputError
 from ..feedback import note, stage, warn
 from ..files.table import Table
 from ..learning.explain import shapley
-from ..learning.folds import in_parallel
 from ..learning.inputs import join_future, keep_doubts, unseen
 from ..learning.predictors import Columns, check_scale, is_complete, take
 from ..learning.verdict import mortality_verdict
 from ..own_words import DRIVER_WORDS
+from ..parallel import in_parallel
 from ..report.blocks import Findings
 from ..stands.keys import match_keys
 from ..tools.mortality import RiskOptions

@@ -11,10 +11,10 @@ from ..arrays import Bools, Floats
 from ..errors import InputError
 from ..feedback import note, warn
 from ..language import tr
-from ..learning.folds import in_chunks
 from ..learning.inputs import refuse_lacking, unseen
 from ..learning.predictors import Column, check_scale, is_complete
 from ..learning.verdict import mortality_verdict
+from ..parallel import in_chunks
 from ..regression.local import predict_on_plots
 from ..report.blocks import Findings, Picture, Section
 from ..report.layers import status_grid

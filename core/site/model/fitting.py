@@ -14,11 +14,12 @@ from ...files.models import Record
 from ...files.table import Table
 from ...learning.applicability import Applicability, fit_applicability
 from ...learning.explain import explain_sample, importance
-from ...learning.folds import OUTER_FOLDS, group_folds, in_parallel
+from ...learning.folds import OUTER_FOLDS, group_folds
 from ...learning.inputs import Provenance
 from ...learning.predictors import Categories, Columns, Predictor, gaps, take, varies, widths
 from ...learning.scores import Resampler, Score, balanced_accuracy, confusion
 from ...learning.verdict import site_verdict
+from ...parallel import in_parallel
 from ...tools.site_model import SiteFitting
 from .inputs import TooLittleDataError, choose_columns, read_blocks, read_grades, read_types
 from .rule import TYPE, GradedStands, GradeRule, Recipe, fit_rule, likeliest

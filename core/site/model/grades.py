@@ -12,10 +12,10 @@ from ...arrays import Bools, Floats, Ints, row_product
 from ...errors import InputError, listing
 from ...feedback import warn
 from ...files.table import Table, free_name
-from ...learning.folds import in_parallel
 from ...learning.inputs import join_future, keep_doubts, unseen
 from ...learning.predictors import Categories, Columns, is_complete, take
 from ...learning.verdict import site_verdict
+from ...parallel import in_parallel
 from ...tools.models import FutureClimate
 from ..form.site_curves import ALL_STANDS
 from .fitting import GRADES, SiteModel, can_fill

@@ -9,11 +9,12 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints, row_product
 from ...files.models import Record
-from ...learning.folds import INNER_FOLDS, group_folds, in_chunks, sample_rows
+from ...learning.folds import INNER_FOLDS, group_folds, sample_rows
 from ...learning.predictors import Categories, Columns, Predictor, describe, encode, take, widths
 from ...learning.screening import screen
 from ...learning.task import Task
 from ...learning.tuning import LEARNERS, Fitted, Tuned, tune
+from ...parallel import in_chunks
 
 TYPE = "forest_type"
 _ROWS_TO_TUNE = 9000
