@@ -1,4 +1,4 @@
-"""Names for the kinds of array that the methods pass around, and a product of them."""
+"""Names for the kinds of array that the methods pass around, and what many do with them."""
 
 from typing import TypeAlias
 
@@ -28,3 +28,33 @@ def row_product(rows: Floats, matrix: Floats) -> Floats:
     np.matmul(blocks, matrix, out=product[:-1])
     np.matmul(last, matrix, out=product[-1])
     return product.reshape(-1, *shape)[:count]
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """Return start, start + 1 … for `count` numbers from each start, end to end."""
+    ends = np.cumsum(counts)
+    return np.repeat(starts - (ends - counts), counts) + np.arange(ends[-1] if len(ends) else 0)
+
+
+def renumber(groups: np.ndarray) -> Ints:
+    """Number the distinct values from 0, in rising order."""
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def sample_rows(count: int, most: int, seed: int) -> Ints:
+    """Return all row numbers, or `most` of them at random, in order."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
+
+
+def ranks(values: Floats) -> Floats:
+    """Rank from 1; ties share their mean rank."""
+    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts - 1) / 2)[inverse].reshape(values.shape)
+
+
+def known_median(values: Floats) -> float:
+    """Return the median of the finite values; NaN if there are none."""
+    values = values[np.isfinite(values)]
+    return float(np.median(values)) if len(values) else np.nan

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, ranges
 from ..errors import InputError, listing
 from ..feedback import note
 from ..files.reading import read_table
@@ -20,7 +20,6 @@ from . import monthly
 from .groups import Measures, derived_variables
 from .plausibility import RangeCheck, contradictions
 from .rasters import find_rasters
-from .shares import ranges
 from .sites import Positions, Sites, numbers_in
 from .variables import Variable, describe
 

@@ -10,17 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, ranges
 
 # Heights are rounded to this step, so that their sums are exact: no rounding error then leaks
 # from one ring to the next, and a stand's result does not depend on its neighbours in the table.
 _STEP = 2.0**-40
-
-
-def ranges(starts: Ints, counts: Ints) -> Ints:
-    """Return start, start + 1 … for `count` numbers from each start, end to end."""
-    ends = np.cumsum(counts)
-    return np.repeat(starts - (ends - counts), counts) + np.arange(ends[-1] if len(ends) else 0)
 
 
 @dataclass(frozen=True)

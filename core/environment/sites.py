@@ -11,12 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, ranges
 from ..errors import InputError
 from ..feedback import note, warn
 from ..files.table import Table
 from ..places import WGS84, crs_of, reproject_or_nan, shapes_of
-from .shares import ranges
 
 DECIMALS = 5  # of a degree: about a metre
 _SLACK_DEGREES = 0.011  # coordinates may come back rounded to two decimals

@@ -17,10 +17,10 @@ import shapely
 from rasterio.windows import Window
 from scipy import sparse
 
-from ..arrays import Bools, Floats, Ints, Shapes
+from ..arrays import Bools, Floats, Ints, Shapes, ranges
 from ..places import reproject_or_nan
 from .grids import RasterGrid
-from .shares import Rings, cell_shares, ranges
+from .shares import Rings, cell_shares
 
 TILE = 512  # no window crosses a multiple of this many cells
 _BATCH = 100_000  # work in one pass, in cells: the arrays then stay in the processor's cache

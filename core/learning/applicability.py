@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, sample_rows
 from ..files.models import Record
-from .folds import sample_rows
 from .predictors import one_hot, verify_widths
 
 if TYPE_CHECKING:

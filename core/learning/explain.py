@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, sample_rows
 from ..language import tr
 from ..report.blocks import Picture
-from .folds import sample_rows
 from .predictors import Predictor
 
 if TYPE_CHECKING:

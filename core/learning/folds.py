@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, renumber
 
 OUTER_FOLDS = 5
 INNER_FOLDS = 3
@@ -25,10 +25,6 @@ def spatial_blocks(xy: Floats, size_m: float | None = None) -> tuple[Ints, float
     return blocks, float(size)
 
 
-def renumber(groups: Ints) -> Ints:
-    return np.unique(groups, return_inverse=True)[1]
-
-
 def group_folds(groups: Ints, classes: Ints, count: int, seed: int) -> Ints:
     """Deal whole groups into `count` folds (from 0) that hold about equal shares of each class."""
     groups, kinds = renumber(groups), int(classes.max()) + 1
@@ -44,10 +40,3 @@ def group_folds(groups: Ints, classes: Ints, count: int, seed: int) -> Ints:
         fold[group] = np.argmin(held @ shares[group] + 1e-12 * held.sum(axis=1))
         held[fold[group]] += shares[group]
     return fold[groups]
-
-
-def sample_rows(count: int, most: int, seed: int) -> Ints:
-    """Return all row numbers, or `most` of them at random, in order."""
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))

@@ -10,9 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import Floats, row_product
+from ..arrays import Floats, row_product, sample_rows
 from ..files.models import Record
-from .folds import sample_rows
 from .predictors import one_hot, verify_widths
 from .task import Settings, Task
 

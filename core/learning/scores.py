@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, renumber
 from ..files.models import Record
-from .folds import renumber
 
 _RESAMPLES = 400
 _MOST_GROUPS = 2000  # beyond this, groups are resampled in random bundles, with the same spread
@@ -122,7 +121,7 @@ balanced_accuracy = macro(recall)
 
 def ranked_counts(event: Bools, score: Floats) -> tuple[Ints, int]:
     """Return a cell for each row (2 × rank of its score + event), and the number of cells."""
-    ranks = np.unique(score, return_inverse=True)[1]
+    ranks = renumber(score)
     return 2 * ranks + event, 2 * (int(ranks.max()) + 1)
 
 

@@ -8,10 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, sample_rows
 from ..language import tr
 from . import kernels, neighbours, trees
-from .folds import sample_rows
 from .task import Settings, Task
 
 Fitted: TypeAlias = trees.TreeEnsemble | kernels.SupportVectorMachine | neighbours.Neighbours

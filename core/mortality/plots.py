@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, renumber
 from ..language import tr
 from ..learning.scores import ratio
 from ..report.blocks import Picture
@@ -24,7 +24,7 @@ _GUIDE = {"color": "#777777", "linewidth": 0.8, "linestyle": "--"}
 
 def _bins(values: Floats, count: int) -> Ints:
     edges = np.unique(np.quantile(values, np.linspace(0, 1, count + 1)[1:-1]))
-    return np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
+    return renumber(np.searchsorted(edges, values))
 
 
 def _means(bins: Ints, values: np.ndarray, weight: Floats) -> Floats:

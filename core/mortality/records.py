@@ -6,8 +6,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
-from ..learning.folds import sample_rows
+from ..arrays import Bools, Floats, Ints, sample_rows
 from ..learning.predictors import Columns, take
 
 _SURVIVORS_PER_DEATH = 3

@@ -13,7 +13,7 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Floats, Ints, row_product
+from ..arrays import Floats, Ints, renumber, row_product
 from ..files.models import Record
 from ..learning.predictors import Categories
 from ..stands.size import StandSize, quadratic_dbh
@@ -51,7 +51,7 @@ def learn_shape(
     visit: Ints, dbh: Floats, stems: Floats, height: Floats | None, species: Categories | None
 ) -> StandShape:
     """Measure the spread of sizes, and the differences among species, within plots."""
-    visit = np.unique(visit, return_inverse=True)[1]
+    visit = renumber(visit)
 
     def plot_mean(values: Floats, weight: Floats = stems) -> Floats:
         return (np.bincount(visit, weight * values) / (np.bincount(visit, weight) + 1e-12))[visit]

@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, known_median, renumber
 from ..errors import InputError
 from ..feedback import note, warn
 from ..files.table import Table
-from ..learning.folds import renumber
 from ..learning.inputs import field_for, read_numbers
 from ..learning.predictors import Categories, Column, Predictor
 from ..stands.units import Measure
@@ -161,12 +160,12 @@ class TreeTable:
         return self._units[size]
 
     def _is_plausible(self, size: str, values: Floats) -> bool:
-        if _median(values) > _GREATEST_MEDIAN[size]:
+        if known_median(values) > _GREATEST_MEDIAN[size]:
             return False
-        if size == HEIGHT or not self.has(HEIGHT) or _median(values) < _LEAST_MEDIAN_MM:
+        if size == HEIGHT or not self.has(HEIGHT) or known_median(values) < _LEAST_MEDIAN_MM:
             return True
         height = self.numbers(HEIGHT)
-        return not (_median(height) > 2 and _median(height / values) < _STOUTEST)
+        return not (known_median(height) > 2 and known_median(height / values) < _STOUTEST)
 
     def numbers(self, meaning: str) -> Floats:
         if field := self.field_of(meaning):
@@ -265,8 +264,3 @@ def _all_known(columns: Iterable[Floats | None]) -> Bools:
 
 def _nested(inner: Ints, outer: Ints) -> Ints:
     return np.where(inner < 0, -1, renumber(inner * (outer.max() + 2) + outer + 1))
-
-
-def _median(values: Floats) -> float:
-    values = values[np.isfinite(values)]
-    return float(np.median(values)) if len(values) else np.nan

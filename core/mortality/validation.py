@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, renumber
 from ..learning.scores import Resampler, Score, auc, auc_score, ratio
 from .fitting import Fits
 from .records import TreeRecords
@@ -90,7 +90,7 @@ class Validation:
     def deaths_by_fifth(self) -> list[dict[str, float]]:
         """Return expected and observed dead stems a hectare, by fifths of the plots' risk."""
         trees, chance = self.trees, self.chances[self.model]
-        plot = np.unique(trees.nested_plot, return_inverse=True)[1]
+        plot = renumber(trees.nested_plot)
         stems, expected, observed, exposure = (
             np.bincount(plot, trees.stems * v) for v in (1.0, chance, trees.dead, trees.years)
         )

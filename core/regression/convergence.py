@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, ranks
 
 
 def r_hat(draws: Floats) -> float:
@@ -50,9 +50,3 @@ def _normal_scores(values: Floats) -> Floats:
     from scipy.special import ndtri
 
     return ndtri((ranks(values) - 3 / 8) / (values.size + 1 / 4))
-
-
-def ranks(values: Floats) -> Floats:
-    """Rank from 1; ties share their mean rank."""
-    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - (counts - 1) / 2)[inverse].reshape(values.shape)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from .convergence import ranks
+from ..arrays import Floats, Ints, ranks
 from .links import death_probability
 from .model import Regression
 from .nesting import plot_index

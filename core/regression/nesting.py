@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, renumber
 from ..errors import InputError
 from .design import Design, require_both_outcomes, run_starts
 from .likelihood import Likelihood
@@ -92,8 +92,8 @@ def plot_index(*codes: Ints | None, trees: int) -> Ints:
     index = np.zeros(trees, dtype=np.int64)
     for code in codes:
         if code is not None:
-            index = index * trees + np.unique(code, return_inverse=True)[1]
-    return np.unique(index, return_inverse=True)[1]
+            index = index * trees + renumber(code)
+    return renumber(index)
 
 
 def effective_weights(sample: Sample, eta: Floats) -> Floats:

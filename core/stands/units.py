@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, known_median
 from ..errors import InputError
 from ..feedback import warn
 from ..tools.field_names import CENTIMETRES, METRES, UNIT_WORDS
@@ -43,8 +43,8 @@ def find_units(
     table: str, dbh: Measure, height: Measure, *, age: Floats | None = None
 ) -> tuple[str, str]:
     """Return the units of DBH and height. Stop if the values could be read in two ways."""
-    d, h = _median(dbh.values), _median(height.values)
-    slenderness = _median(height.values / dbh.values)
+    d, h = known_median(dbh.values), known_median(height.values)
+    slenderness = known_median(height.values / dbh.values)
     dbh_units, height_units = dbh.candidates(CENTIMETRES), height.candidates(METRES)
     if height_units == ["ft"] and dbh.unit == "auto" and len(dbh_units) > 1:
         dbh_units = ["in", "cm"]
@@ -66,7 +66,7 @@ def find_units(
     pairs = [(a, b) for a in dbh_units for b in height_units]
     fitting = [units for units in pairs if forced(units) and fits(units)]
     tall = h * METRES[standard[1]] > _USUAL_HEIGHT_M
-    years = np.nan if age is None else _median(age)
+    years = np.nan if age is None else known_median(age)
     if standard not in fitting:
         # Of the rest, take the one that changes least, unless no tree grows that fast.
         fitting = [u for u in fitting if not h * METRES[u[1]] > _FASTEST_M_A_YEAR * years][:1]
@@ -110,12 +110,7 @@ def _refuse_mixture(
             "--dbh-unit and --height-unit.",
             table=table,
             field=height.field,
-            median=_median(height.values),
+            median=known_median(height.values),
             count=int(odd.sum()),
             value=height.values[odd][0],
         )
-
-
-def _median(values: Floats) -> float:
-    values = values[np.isfinite(values)]
-    return float(np.median(values)) if len(values) else np.nan

@@ -13,8 +13,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays import Floats, Ints
-from ..environment.shares import ranges
+from ..arrays import Floats, Ints, ranges, renumber
 
 _RAYS = 24
 _ANGLES = (np.arange(_RAYS) + 0.5) * 2 * np.pi / _RAYS
@@ -80,7 +79,7 @@ def _seen(stems: StemMap, radius_m: float) -> Floats:
 
 def _unseen(stems: StemMap, radius_m: float, circular: bool) -> Floats:
     """Return the expected sum of DBH / distance over the neighbours that are not on the map."""
-    patch = np.unique(stems.patch, return_inverse=True)[1]
+    patch = renumber(stems.patch)
     mapped, whole = ~np.isnan(stems.x + stems.y), 2 * np.pi * radius_m
     if circular:
         area = stems.area_m2

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, renumber
 from ..feedback import note, warn
 from ..files.table import Table
 from .competition import basal_area_m2, competition
@@ -97,7 +97,7 @@ def _overlap(visit: Ints, patch: Ints, x: Floats, y: Floats) -> bool:
     mapped = ~np.isnan(x + y)
 
     def spread(group: Ints) -> float:
-        group = np.unique(group[mapped], return_inverse=True)[1]
+        group = renumber(group[mapped])
         means = [np.bincount(group, v[mapped]) / np.bincount(group) for v in (x, y)]
         return float(
             np.sum((x[mapped] - means[0][group]) ** 2 + (y[mapped] - means[1][group]) ** 2)

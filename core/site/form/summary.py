@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import fdtrc
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats, Ints, ranks
 from ...files.table import Table
 from ...report.blocks import Findings, Section
 from ...report.layers import class_totals
@@ -121,11 +121,7 @@ def _describe_fit(fit: CurveFit) -> dict[str, Any]:
 def rank_correlation(x: Floats, y: Floats) -> float:
     """Return Spearman's coefficient. Importing scipy.stats for it would double a short run."""
 
-    def centred_ranks(values: Floats) -> Floats:
-        _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
-        return (np.cumsum(counts) - counts / 2)[place] - len(values) / 2
-
-    x, y = centred_ranks(x), centred_ranks(y)
+    x, y = (ranks(values) - (len(values) + 1) / 2 for values in (x, y))
     spread = np.sqrt((x * x).sum() * (y * y).sum())
     return float((x * y).sum() / spread) if spread else np.nan
 

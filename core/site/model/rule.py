@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, row_product
+from ...arrays import Bools, Floats, Ints, row_product, sample_rows
 from ...files.models import Record
-from ...learning.folds import INNER_FOLDS, group_folds, sample_rows
+from ...learning.folds import INNER_FOLDS, group_folds
 from ...learning.predictors import Categories, Columns, Predictor, describe, encode, take, widths
 from ...learning.screening import screen
 from ...learning.task import Task
