@@ -8,7 +8,6 @@ import numpy as np
 
 from ..language import tr
 from ..learning.explain import explain_sample, importance, shap_picture
-from ..learning.scores import auc
 from ..learning.screening import dropped_grid
 from ..learning.tuning import learner_title
 from ..learning.verdict import mortality_verdict
@@ -187,7 +186,7 @@ def set_findings(fit: MortalityFit) -> Findings:
         sets["tree" if of_tree else "climate" if topic(meaning) == "climate" else "stand"] += [name]
     folds, recipe = fit.by_plot.fold.astype(np.int64), fit.recipe
     found = compare_predictor_sets(
-        training_sample(fit), sets, folds=folds, auc=auc, levels=recipe.intercepts, seed=recipe.seed
+        training_sample(fit), sets, folds=folds, levels=recipe.intercepts, seed=recipe.seed
     )
     summary = {"predictor_sets": [score.summary() for score in found]}
     return Findings(summary, lambda: [comparison_section(found)])

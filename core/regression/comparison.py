@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Ints
 from ..feedback import quietly, stage
+from ..learning.scores import auc
 from .bayes import fit_bayes
 from .glm import fit_glm
 from .mixed import fit_glmm
@@ -40,7 +41,6 @@ def compare_predictor_sets(
     sets: Mapping[str, Collection[str]],
     *,
     folds: Ints,
-    auc: Callable[[Bools, Floats], float],
     levels: Levels = "none",
     seed: int = 1,
 ) -> list[SetScore]:
@@ -66,8 +66,8 @@ def compare_predictor_sets(
                 sets=chosen,
                 dic=model.posterior.dic,
                 effective_parameters=model.posterior.effective_parameters,
-                fitted_auc=float(auc(part.dead, model.predict(part.x, part.interval))),
-                held_out_auc=float(auc(part.dead, held_out)),
+                fitted_auc=auc(part.dead, model.predict(part.x, part.interval)),
+                held_out_auc=auc(part.dead, held_out),
                 converged=model.converged,
             )
         )

@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..errors import InputError
 from ..language import tr
+from ..learning.scores import auc_of_counts
 
 FEWEST = 10  # of trees in a group, before its make-up counts as evidence
 NEARLY_ALL = 0.98
@@ -42,7 +43,8 @@ def leak(
         np.isin(values, distinct[fatal]), int(fatal.sum())
     ):
         return tr("Some of its values occur only in trees that died.")
-    sorts = not categorical and abs(_auc(trees, deaths) - 0.5) > NEARLY_ALL - 0.5
+    counts = np.column_stack([trees - deaths, deaths]).ravel()
+    sorts = not categorical and abs(auc_of_counts(counts) - 0.5) > NEARLY_ALL - 0.5
     if sorts and widespread(dead, 1):
         return tr("Its values alone tell nearly all dead trees from survivors.")
     return None
@@ -97,10 +99,3 @@ def _marks(dead: Bools, group: Bools) -> bool:
     pure = deaths >= max(FEWEST, NEARLY_ALL * group.sum(), 0.2 * dead.sum())
     sorts = deaths >= FEWEST and group[dead].mean() - group[~dead].mean() > 0.8
     return bool(pure or sorts)
-
-
-def _auc(trees: Ints, deaths: Ints) -> float:
-    """Return the area under the ROC curve from counts at each rising value."""
-    survivors = trees - deaths
-    below = np.cumsum(survivors) - survivors / 2
-    return float(below @ deaths / (survivors.sum() * deaths.sum()))

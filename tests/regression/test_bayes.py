@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, special, stats
-from sklearn.metrics import roc_auc_score
 
 from silvasite.core.regression import comparison, convergence
 from silvasite.core.regression.bayes import fit_bayes
@@ -93,7 +92,7 @@ def test_the_seven_predictor_sets_are_ranked_by_what_kills_trees(simulate):
     noise = np.random.default_rng(5).normal(size=100)[base.plot]
     sample = replace(base, x=np.c_[base.x, noise], names=("dbh", "dryness", "stems"), terms=())
     sets = {"tree": ["dbh"], "stand": ["stems"], "climate": ["dryness"], "soil": ["absent"]}
-    scores = comparison.compare_predictor_sets(sample, sets, folds=base.plot % 5, auc=roc_auc_score)
+    scores = comparison.compare_predictor_sets(sample, sets, folds=base.plot % 5)
     by_sets = {score.sets: score for score in scores}
     best, idle = by_sets["tree", "climate"], by_sets["stand",]
     assert len(by_sets) == 7
