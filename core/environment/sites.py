@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..feedback import note, warn
 from ..files.table import Table
 from ..places import WGS84, crs_of, reproject_or_nan, shapes_of
+from ..stands.keys import without_zeros
 
 DECIMALS = 5  # of a degree: about a metre
 _SLACK_DEGREES = 0.011  # coordinates may come back rounded to two decimals
@@ -75,7 +76,7 @@ class Sites:
             [*(table.codes(field)[0] for field in ids), np.nan_to_num(lonlat)]
         )
         _, first, self.of_row = np.unique(identity, axis=0, return_index=True, return_inverse=True)
-        self._ids = [_without_zeros(table.trimmed(field)).take(first) for field in ids]
+        self._ids = [without_zeros(table.trimmed(field)).take(first) for field in ids]
         self._lonlat, self.latitude = lonlat[first], lonlat[:, 1]
 
     def label(self, row: int) -> str:
@@ -133,7 +134,7 @@ class Sites:
                 or pa.types.is_primitive(column.type)
                 or column.type in (pa.string(), pa.large_string())
             ):
-                ours = _without_zeros(table.trimmed(field))
+                ours = without_zeros(table.trimmed(field))
                 for theirs in self._ids:
                     # Small numbers match by chance; names that are all different do not.
                     words = not pc.any(pc.utf8_is_digit(theirs)).as_py()
@@ -168,8 +169,3 @@ class Sites:
 def numbers_in(table: Table, names: str) -> Floats:
     field = table.find([names])
     return table.numbers(field) if field else np.full(len(table), np.nan)
-
-
-def _without_zeros(texts: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Spreadsheets, through which these tables pass, turn 007 into 7."""
-    return pc.replace_substring_regex(texts.cast(pa.string()), r"^0+(\d+)$", r"\1")

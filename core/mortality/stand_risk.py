@@ -19,7 +19,7 @@ from ..learning.verdict import mortality_verdict
 from ..own_words import DRIVER_WORDS
 from ..parallel import in_parallel
 from ..report.blocks import Findings
-from ..stands.keys import match_keys
+from ..stands.keys import match_keys, rows_with_keys
 from ..tools.mortality import RiskOptions
 from .choice import topic
 from .model import MortalityModel
@@ -171,9 +171,7 @@ def _owners(stands: Table, trees: Table, options: RiskOptions) -> Ints:
             "to --key.",
             table=stands.name,
         )
-    row_of_key = np.full(max(ours.max(), theirs.max()) + 2, -1)
-    row_of_key[ours[ours >= 0]] = np.flatnonzero(ours >= 0)
-    return row_of_key[theirs]
+    return rows_with_keys(theirs, ours)
 
 
 def _put(

@@ -57,7 +57,7 @@ def key_numbers(*sides: tuple[Table, Sequence[str]], ignore_zeros: bool = False)
         texts = [table.trimmed(field) for (table, _), field in zip(sides, fields, strict=True)]
         cells = pa.concat_arrays([chunk for column in texts for chunk in column.chunks])
         if ignore_zeros:
-            cells = pc.replace_substring_regex(cells, r"^0+(\d+)$", r"\1")
+            cells = without_zeros(cells)
         coded = pc.dictionary_encode(cells)
         places = coded.indices.fill_null(-1).to_numpy()
         empty &= places < 0
@@ -65,6 +65,18 @@ def key_numbers(*sides: tuple[Table, Sequence[str]], ignore_zeros: bool = False)
         numbers = pc.dictionary_encode(both).indices.to_numpy().astype(np.int64)
     numbers[empty] = -1
     return np.split(numbers, np.cumsum(sizes)[:-1])
+
+
+def without_zeros(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Write 007 as 7, as a spreadsheet would."""
+    return pc.replace_substring_regex(texts, r"^0+(\d+)$", r"\1")
+
+
+def rows_with_keys(wanted: Ints, keys: Ints) -> Ints:
+    """Return the last row of `keys` that has each wanted key, or -1. The key -1 matches none."""
+    row_of_key = np.full(max(wanted.max(), keys.max()) + 2, -1)
+    row_of_key[keys[keys >= 0]] = np.flatnonzero(keys >= 0)
+    return row_of_key[wanted]
 
 
 def key_text(table: Table, fields: Sequence[str], row: int) -> str:

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..files.reading import read_table
 from ..files.table import Table
 from ..tools.stands import StandsInput
-from .keys import key_text, match_keys
+from .keys import key_text, match_keys, rows_with_keys
 
 
 def read_stands(options: StandsInput, encoding: str | None) -> Table:
@@ -22,14 +22,13 @@ def read_stands(options: StandsInput, encoding: str | None) -> Table:
 def _join(stands: Table, attributes: Table, options: StandsInput) -> None:
     ours, theirs, fields = match_keys(stands, attributes, options)
     rows = np.flatnonzero(np.isin(theirs, ours[ours >= 0]))
-    row_of_key = np.full(max(ours.max(), theirs.max()) + 2, -1)
-    row_of_key[theirs[rows]] = rows
+    kept = rows_with_keys(theirs, theirs)
     added = [name for name in attributes.columns if name not in (*fields, attributes.id_field)]
     # A row that is merely repeated does no harm.
-    repeats = rows[row_of_key[theirs[rows]] != rows]
+    repeats = rows[kept[rows] != rows]
     for field in added if len(repeats) else ():
         values = attributes.codes(field)[0]
-        if len(differing := repeats[values[repeats] != values[row_of_key[theirs[repeats]]]]):
+        if len(differing := repeats[values[repeats] != values[kept[repeats]]]):
             raise InputError(
                 "{table} has several rows for the key '{key}', and they differ in '{field}'. Keep "
                 "one, add fields to --key, or give a table of species as --composition-table.",
@@ -37,7 +36,7 @@ def _join(stands: Table, attributes: Table, options: StandsInput) -> None:
                 key=key_text(attributes, fields, differing[0]),
                 field=field,
             )
-    source = row_of_key[ours]
+    source = rows_with_keys(ours, theirs)
     places = pa.array(source, mask=source < 0)
     for field in added:
         stands.attach(field, attributes.columns[field].take(places))

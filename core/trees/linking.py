@@ -11,7 +11,7 @@ from ..arrays import Bools, Floats, Ints
 from ..errors import InputError
 from ..feedback import note, warn
 from ..files.table import Table
-from ..stands.keys import key_numbers, key_text
+from ..stands.keys import key_numbers, key_text, rows_with_keys
 from ..tools.trees import PrepareTrees
 from .plot_facts import number_visits, ordinal
 from .records import Records
@@ -165,9 +165,7 @@ def _follow(
     own, earlier = np.split(_combined(np.concatenate(scopes), np.append(own, earlier)), 2)
     earlier[state == NEW] = -1
 
-    row_of = np.full(max(own.max(), earlier.max()) + 2, -1)
-    row_of[earlier[earlier >= 0]] = np.flatnonzero(earlier >= 0)
-    later = row_of[own]
+    later = rows_with_keys(own, earlier)
     if not (later[live] >= 0).any():
         raise InputError(
             "{table}: no live tree (such as '{key}') is found again at a later visit of its plot. "

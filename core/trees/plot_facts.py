@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..feedback import warn
 from ..files.table import Table
 from ..places import WGS84, centres
-from ..stands.keys import key_numbers, key_text
+from ..stands.keys import key_numbers, key_text, rows_with_keys
 from ..tools.environment import Coordinates
 from ..tools.trees import TreeFields
 from .sources import Source
@@ -134,10 +134,9 @@ def matching_rows(trees: Table, plots: Table, place: int, surveys: int) -> pa.Ar
         rank = np.empty(len(plots), np.int64)
         rank[ranked] = np.arange(len(plots)) - np.searchsorted(theirs[ranked], theirs[ranked])
         usable &= (rank == place) & (repeats == surveys)
-    row_of = np.full(max(ours.max(), theirs.max()) + 2, -1)
-    row_of[theirs[usable]] = np.flatnonzero(usable)
-    _refuse_conflicts(plots, key, np.flatnonzero(usable), row_of[theirs[usable]])
-    rows = row_of[ours]
+    theirs = np.where(usable, theirs, -1)
+    _refuse_conflicts(plots, key, np.flatnonzero(usable), rows_with_keys(theirs, theirs)[usable])
+    rows = rows_with_keys(ours, theirs)
     if (rows < 0).all():
         raise InputError(
             "No plot of {trees} (such as '{ours}') is in {table} (which has '{theirs}'). Check "

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..feedback import note, stage, warn
 from ..files.table import Table
 from ..report.blocks import Findings
+from ..stands.keys import without_zeros
 from ..tools.trees import PrepareTrees
 from . import predictors
 from .disturbance import disturbed
@@ -140,7 +141,7 @@ def _identities(trees: Table, links: Links, rows: Ints) -> Table:
     _, first, of_visit = np.unique(links.visit[rows], return_index=True, return_inverse=True)
     out = Table({"plot": trees.columns["plot"].take(of_plot)}, trees.name)
     if "block" in trees:
-        blocks = pc.replace_substring_regex(trees.columns["block"], r"^0+(\d+)$", r"\1")
+        blocks = without_zeros(trees.columns["block"])
         out.columns = {"block": blocks.take(of_plot)} | out.columns
     # A visit is named by its survey, else its year, else its turn among the plot's visits.
     visit = links.visit[rows]
