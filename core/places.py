@@ -186,5 +186,4 @@ def hectares(table: Table) -> Floats:
     """Return each row's area: from its shape, else from an area field, else NaN."""
     if table.geometry is not None and table.geometry.crs:
         return _shape_hectares(table)
-    field = table.find(["area_ha", "hectares"])
-    return table.numbers(field) if field else np.full(len(table), np.nan)
+    return table.numbers_or_nan(table.find(["area_ha", "hectares"]))

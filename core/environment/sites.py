@@ -167,5 +167,4 @@ class Sites:
 
 
 def numbers_in(table: Table, names: str) -> Floats:
-    field = table.find([names])
-    return table.numbers(field) if field else np.full(len(table), np.nan)
+    return table.numbers_or_nan(table.find([names]))

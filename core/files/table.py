@@ -254,6 +254,10 @@ class Table:
         values[np.isinf(values)] = np.nan
         return values
 
+    def numbers_or_nan(self, field: str | None) -> Floats:
+        """Like `numbers`, for a field that the table may lack."""
+        return self.numbers(field) if field and field in self else np.full(len(self), np.nan)
+
     def _as_numbers(self, field: str) -> tuple[pa.ChunkedArray, str | None]:
         column, types = self.columns[field], pa.types
         if any(

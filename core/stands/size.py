@@ -152,7 +152,7 @@ def _read_values(table: Table, fields: dict[str, str | None]) -> tuple[dict[str,
     """Read the fields. Inventories write 0, -1 or 9999 where nothing was measured."""
     values, placeholders = {}, np.zeros(len(table), bool)
     for name, field in fields.items():
-        values[name] = table.numbers(field) if field else np.full(len(table), np.nan)
+        values[name] = table.numbers_or_nan(field)
         unmeasured = values[name] <= 0
         if name in ("dbh", "height"):
             unmeasured |= np.isin(values[name], _NO_VALUE_CODES)

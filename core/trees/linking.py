@@ -55,16 +55,16 @@ def link(records: Records, options: PrepareTrees) -> Links:
             (tree,) = key_numbers((table, [role for role in ("subplot", "tree") if role in table]))
             tree = _combined(visit, tree)
             fate[live & (_occurrences(tree, tree[live]) > 1)] = AMBIGUOUS
-        year2 = _column(table, "later_year")
+        year2 = table.numbers_or_nan("later_year")
     else:
         fate, later, ingrowth = _follow(table, options, plot, visit, next_visit, state, live)
         year2 = np.append(year1, np.nan)[later]
         if "later_year" in table and options.second and not options.third:
-            year2 = _column(table, "later_year")  # a plot table with both years on a row
+            year2 = table.numbers_or_nan("later_year")  # a plot table with both years on a row
 
-    interval = np.append(_column(table, "interval"), np.nan)[later]
+    interval = np.append(table.numbers_or_nan("interval"), np.nan)[later]
     if options.second and not options.third:
-        interval = np.where(np.isnan(interval), _column(table, "interval"), interval)
+        interval = np.where(np.isnan(interval), table.numbers_or_nan("interval"), interval)
     interval = np.where(np.isnan(interval), year2 - year1, interval)
     known = (interval > 0) & (interval <= LONGEST_INTERVAL_YEARS)
     followed = live & (fate <= DEAD)
@@ -87,13 +87,9 @@ def link(records: Records, options: PrepareTrees) -> Links:
     )
 
 
-def _column(table: Table, role: str) -> Floats:
-    return table.numbers(role) if role in table else np.full(len(table), np.nan)
-
-
 def _years(records: Records) -> Floats:
     """Return each record's year; NaN where the preset says that its survey had no such year."""
-    years = _column(records.table, "year")
+    years = records.table.numbers_or_nan("year")
     for survey in records.preset.surveys if "survey" in records.table else ():
         rows = pc.equal(records.table.columns["survey"], survey.name).fill_null(False).to_numpy()
         years[rows & ((years < survey.years[0]) | (years > survey.years[1]))] = np.nan
@@ -123,8 +119,8 @@ def _visits(records: Records, plot: Ints) -> tuple[Ints, Ints]:
         visit = number_visits(plot, ordinal(table, "survey"))
     else:
         # A large plot takes months to measure, but not half the time to its next visit.
-        years = _column(table, "year")
-        spans = _column(table, "later_year") - years
+        years = table.numbers_or_nan("year")
+        spans = table.numbers_or_nan("later_year") - years
         spans = spans[spans > 0]
         visit = number_visits(plot, years, float(np.median(spans)) / 2 if len(spans) else 0.5)
     if "visit" in table and not file.any():
@@ -134,7 +130,9 @@ def _visits(records: Records, plot: Ints) -> tuple[Ints, Ints]:
     one_row[visit] = np.arange(len(visit))
     follows = np.diff(plot[one_row]) == 0
     if records.wide:  # the next interval must start where this one ends
-        ends, starts = (np.floor(_column(table, role))[one_row] for role in ("later_year", "year"))
+        ends, starts = (
+            np.floor(table.numbers_or_nan(role))[one_row] for role in ("later_year", "year")
+        )
         follows &= ends[:-1] == starts[1:]
     elif file.any():
         follows &= np.diff(file[one_row]) == 1

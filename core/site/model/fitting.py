@@ -109,8 +109,7 @@ def fit_site_model(
     usable = (blocks >= 0) & can_fill(take(chosen.columns, rows), len(rows))
     rows, blocks = _enough(table, rows[usable], grade), blocks[usable]
     site_form, common = (
-        table.numbers(field)[rows] if field in table else np.full(len(rows), np.nan)
-        for field in ("site_form", "site_form_common")
+        table.numbers_or_nan(field)[rows] for field in ("site_form", "site_form_common")
     )
     columns = take(chosen.columns, rows)
     if not any(map(varies, columns.values())):
