@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..feedback import warn
 from ..language import tr
 from ..report.blocks import Verdict
 from .scores import Score
@@ -45,6 +46,11 @@ def mortality_verdict(auc: Score) -> Verdict:
         **figures,
     )
     return Verdict(f"{scored} {_advice(auc)}", good=True)
+
+
+def warn_if_unreliable(verdict: Verdict) -> None:
+    if not verdict.good:
+        warn("{verdict}", verdict=verdict.text)
 
 
 def _advice(score: Score) -> str:

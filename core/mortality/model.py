@@ -17,7 +17,7 @@ from ..learning.folds import OUTER_FOLDS, group_folds, spatial_blocks
 from ..learning.inputs import MOST_EMPTY, Provenance
 from ..learning.predictors import Categories, is_complete, widths
 from ..learning.scores import Score
-from ..learning.verdict import mortality_verdict
+from ..learning.verdict import mortality_verdict, warn_if_unreliable
 from ..parallel import in_parallel
 from ..tools.mortality import MortalityFitting
 from .choice import Choice, default_predictors, named_predictors
@@ -135,8 +135,7 @@ def fit_mortality(
         _stand_shape(source, rows),
         Provenance.of(source.table, len(rows), options.seed, hazard.predictors),
     )
-    if not model.auc.clears_baseline:
-        warn("{verdict}", verdict=mortality_verdict(model.auc).text)
+    warn_if_unreliable(mortality_verdict(model.auc))
     by_block = validations[1] if len(validations) > 1 else None
     return MortalityFit(model, recipe, fits, source, trees, rows, by_plot, by_block, size, shap)
 

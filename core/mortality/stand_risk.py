@@ -10,12 +10,12 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Texts
 from ..errors import InputError
-from ..feedback import note, stage, warn
+from ..feedback import note, stage
 from ..files.table import Table
 from ..learning.explain import shapley
 from ..learning.inputs import join_future, keep_doubts, unseen
 from ..learning.predictors import Columns, check_scale, is_complete, take
-from ..learning.verdict import mortality_verdict
+from ..learning.verdict import mortality_verdict, warn_if_unreliable
 from ..own_words import DRIVER_WORDS
 from ..parallel import in_parallel
 from ..report.blocks import Findings
@@ -157,8 +157,7 @@ def _check(model: MortalityModel, options: RiskOptions) -> None:
     limits = options.risk_limits
     if not 0 < len(limits) <= 6 or (np.diff(limits) <= 0).any():
         raise InputError("--risk-limits takes 1 to 6 rising fractions, such as 0.005,0.01,0.02.")
-    if not model.auc.clears_baseline:
-        warn("{verdict}", verdict=mortality_verdict(model.auc).text)
+    warn_if_unreliable(mortality_verdict(model.auc))
 
 
 def _owners(stands: Table, trees: Table, options: RiskOptions) -> Ints:

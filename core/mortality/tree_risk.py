@@ -9,11 +9,11 @@ import numpy as np
 
 from ..arrays import Bools, Floats
 from ..errors import InputError
-from ..feedback import note, warn
+from ..feedback import note
 from ..language import tr
 from ..learning.inputs import refuse_lacking, unseen
 from ..learning.predictors import Column, check_scale, is_complete
-from ..learning.verdict import mortality_verdict
+from ..learning.verdict import mortality_verdict, warn_if_unreliable
 from ..parallel import in_chunks
 from ..regression.local import predict_on_plots
 from ..report.blocks import Findings, Picture, Section
@@ -75,8 +75,7 @@ def predict_trees(
     table.flag("outside_training", complete & outside)
     table.flag("unreliable_model", complete & (not model.auc.clears_baseline))
     verdict = mortality_verdict(model.auc)
-    if not verdict.good:
-        warn("{verdict}", verdict=verdict.text)
+    warn_if_unreliable(verdict)
     summary = {
         "trees": len(table),
         "predicted": complete.sum(),

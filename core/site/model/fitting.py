@@ -9,7 +9,7 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints
 from ...errors import InputError
-from ...feedback import stage, warn
+from ...feedback import stage
 from ...files.models import Record
 from ...files.table import Table
 from ...learning.applicability import Applicability, fit_applicability
@@ -18,7 +18,7 @@ from ...learning.folds import OUTER_FOLDS, group_folds
 from ...learning.inputs import Provenance
 from ...learning.predictors import Categories, Columns, Predictor, gaps, take, varies, widths
 from ...learning.scores import Resampler, Score, balanced_accuracy, confusion
-from ...learning.verdict import site_verdict
+from ...learning.verdict import site_verdict, warn_if_unreliable
 from ...parallel import in_parallel
 from ...tools.site_model import SiteFitting
 from .inputs import TooLittleDataError, choose_columns, read_blocks, read_grades, read_types
@@ -135,8 +135,7 @@ def fit_site_model(
         balanced_accuracy(matrices.reshape(-1, GRADES, GRADES)),
         max(1 / len(np.unique(truth)), by_type_alone),
     )
-    if not score.clears_baseline:
-        warn("{verdict}", verdict=site_verdict(score).text)
+    warn_if_unreliable(site_verdict(score))
 
     shap = _explain(rules.pooled, stands, options.seed)
     known = _known_types(rules.pooled, stands, fold, common, importance(shap[1]), options.seed)

@@ -10,11 +10,10 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints, row_product
 from ...errors import InputError, listing
-from ...feedback import warn
 from ...files.table import Table, free_name
 from ...learning.inputs import join_future, keep_doubts, unseen
 from ...learning.predictors import Categories, Columns, is_complete, take
-from ...learning.verdict import site_verdict
+from ...learning.verdict import site_verdict, warn_if_unreliable
 from ...parallel import in_parallel
 from ...tools.models import FutureClimate
 from ..form.site_curves import ALL_STANDS
@@ -162,5 +161,4 @@ def put_grades(
     stands.flag("new_category", graded & unseen(predictors, columns, len(stands)))
     stands.flag("outside_training", now.outside)
     stands.flag("unreliable_model", graded & (not model.balanced_accuracy.clears_baseline))
-    if not model.balanced_accuracy.clears_baseline:
-        warn("{verdict}", verdict=site_verdict(model.balanced_accuracy).text)
+    warn_if_unreliable(site_verdict(model.balanced_accuracy))
