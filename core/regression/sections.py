@@ -12,14 +12,13 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..errors import listing
 from ..language import tr
-from ..report.blocks import Grid, Picture, Section, Verdict
+from ..report.blocks import Block, Grid, Picture, Section, Verdict, p_value_text
 from . import plots
 from .comparison import SetScore
 from .diagnostics import clustered_spearman, half_normal_envelope, quantile_residuals
 from .model import INTERCEPT, Marginal, Penalty, Posterior, Regression
 from .sample import Sample
 
-Block = str | Grid | Picture | Verdict
 _MOST_TREES_PLOTTED = 60_000
 
 
@@ -214,4 +213,4 @@ def _figure(value: float) -> str:
 
 def _wald(estimate: float, se: float) -> str:
     p_value = math.erfc(abs(estimate) / se / math.sqrt(2)) if se else 1.0
-    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+    return p_value_text(p_value)

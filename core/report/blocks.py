@@ -63,3 +63,7 @@ class Findings:
     def merged(cls, *parts: Findings) -> Findings:
         summary = {name: value for part in parts for name, value in part.summary.items()}
         return cls(summary, lambda: [section for part in parts for section in part.sections()])
+
+
+def p_value_text(p_value: float) -> str:
+    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"

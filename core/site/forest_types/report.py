@@ -14,7 +14,7 @@ from ...language import tr
 from ...own_words import shown_type
 from ...partitions.census import census
 from ...partitions.decisions import as_fitted
-from ...report.blocks import Findings, Grid, Picture, Section
+from ...report.blocks import Block, Findings, Grid, Picture, Section
 from ...report.layers import layer_map, status_grid
 from ...stands.composition import Composition
 from ...twinspan.species import sums_by_group
@@ -47,7 +47,7 @@ def type_findings(
     }
 
     def sections() -> list[Section]:
-        overview: list[str | Grid | Picture] = [
+        overview: list[Block] = [
             tr(
                 "{types} forest types hold {typed:,} of the {stands:,} stands.",
                 types=len(types),
@@ -134,7 +134,7 @@ def _key_section(
     key: CategoryKey, fit: DividedCategory | None, typing: Typing, composition: Composition
 ) -> Section:
     lines = _dendrogram_lines(key, typing)
-    blocks: list[str | Grid | Picture] = [
+    blocks: list[Block] = [
         Picture(
             tr(
                 "Dendrogram. Each branch has its group number and the indicators that speak for "

@@ -10,7 +10,7 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...language import tr
 from ...legends import NO_VALUE_COLOUR
-from ...report.blocks import Grid, Picture, Section
+from ...report.blocks import Block, Grid, Picture, Section, p_value_text
 from ...report.layers import class_grid, layer_map, status_grid
 from ..legends import GRADE_COLOURS, NUMERALS, grade_legend
 from .growth_curves import EQUATIONS
@@ -27,7 +27,7 @@ _DETAILED_TYPES = 60
 def form_sections(graded: Graded, summary: dict[str, Any]) -> list[Section]:
     stands, legend = graded.stands, grade_legend()
     types = sorted(summary["types"], key=lambda entry: -entry["stands"])
-    overview: list[str | Grid | Picture] = [
+    overview: list[Block] = [
         tr(
             "Site form is the height that a stand has, or would have, at its type's reference "
             "DBH. Grades rank stands within a forest type: grade I of one type can be lower than "
@@ -45,7 +45,7 @@ def form_sections(graded: Graded, summary: dict[str, Any]) -> list[Section]:
     overview.append(status_grid(stands))
 
     grade = stands.numbers("site_grade")
-    details: list[str | Grid | Picture] = [
+    details: list[Block] = [
         "; ".join(f"{name.title()}: H = {form.formula}" for name, form in EQUATIONS.items())
     ]
     for entry in types[:_DETAILED_TYPES]:
@@ -91,7 +91,7 @@ def _anova_grid(types: list[dict[str, Any]]) -> Grid:
             labels[measure],
             *test["means"],
             test["f"],
-            "< 0.001" if test["p"] < 0.001 else f"{test['p']:.3f}",
+            p_value_text(test["p"]),
         ]
         for entry in types
         for measure, test in entry.get("anova", {}).items()
