@@ -12,7 +12,8 @@ from typing import Any
 from .errors import InputError
 from .feedback import Event, Listener, listening, stage, using
 from .files import mapping
-from .files.staging import Outputs, split_layer
+from .files.formats import split_layer
+from .files.staging import Outputs
 from .report.blocks import Findings
 from .tools.declaration import INPUT_KINDS, OUTPUT_KINDS, Parameter, Tool
 

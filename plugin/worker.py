@@ -10,7 +10,7 @@ from qgis.core import QgsProcessingFeedback
 
 from ..core.errors import InputError
 from ..core.files.claims import remove_claims
-from ..core.files.staging import split_layer
+from ..core.files.formats import split_layer
 from ..core.language import language, terms
 from ..core.protocol import Reply, Request, as_line
 from ..core.tools.declaration import OUTPUT_KINDS, Tool

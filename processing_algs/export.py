@@ -19,6 +19,7 @@ from qgis.core import (
 
 from ..core.errors import InputError
 from ..core.language import tr
+from ..core.tools.field_names import free_name
 from ..plugin.processes import Cancelled
 
 
@@ -79,7 +80,7 @@ class Export:
             options.driverName, kind = "CSV", QgsWkbTypes.Type.NoGeometry
         else:
             options.driverName, options.layerName = "GPKG", "features"
-            shape_field = _free_name("geom", self._fields)
+            shape_field = free_name("geom", self._fields.names())
             options.layerOptions = [
                 f"FID={self._id_field}",
                 f"GEOMETRY_NAME={shape_field}",
@@ -101,18 +102,12 @@ class Export:
         )
 
 
-def _free_name(name: str, fields: QgsFields) -> str:
-    while name in map(str.lower, fields.names()):
-        name += "_"
-    return name
-
-
 def _id_field(layer: QgsVectorLayer) -> str:
     """Return a GeoPackage's own id field. Any other `fid` may repeat, so it stays a plain field."""
     keys = layer.primaryKeyAttributes()
     if layer.storageType() == "GPKG" and keys and not layer.isModified():
         return layer.fields().at(keys[0]).name()
-    return _free_name("fid", layer.fields())
+    return free_name("fid", layer.fields().names())
 
 
 def _codes_read_as_numbers(layer: QgsVectorLayer) -> dict[int, tuple[QgsField, dict[int, str]]]:

@@ -27,13 +27,13 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QUrl, QUrlQuery
 
 from ..core.errors import InputError
-from ..core.files.staging import split_layer
+from ..core.files.formats import TEXT_SUFFIXES, WORKBOOK_SUFFIXES, split_layer
 from ..core.tools.declaration import Parameter
 from .export import Export
 from .parameters import FILES, given
 
 # The core reads these better than QGIS does: title rows, decimal commas, leading zeros.
-SHEETS = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xlsm", ".xls", ".ods")
+SHEETS = TEXT_SUFFIXES + WORKBOOK_SUFFIXES
 
 
 class Inputs:

@@ -23,7 +23,7 @@ from qgis.core import (
     QgsProcessingOutputVectorLayer,
 )
 
-from ..core.files.staging import split_layer
+from ..core.files.formats import split_layer
 from ..core.language import tr
 from ..core.tools.declaration import Held, Parameter
 from .parameters import given

@@ -5,7 +5,7 @@ from __future__ import annotations
 from qgis.core import QgsProcessingProvider, QgsVectorFileWriter
 from qgis.PyQt.QtGui import QIcon
 
-from ..core.files.staging import TABLE_DRIVERS
+from ..core.files.formats import TABLE_DRIVERS
 from ..core.glossary import version
 from ..core.tools import TOOLS, MakeMaps
 from ..plugin.speech import follow_qgis

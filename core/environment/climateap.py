@@ -12,9 +12,8 @@ from scipy import sparse
 from ..arrays import Floats, Ints, ranges
 from ..errors import InputError, listing
 from ..feedback import note
+from ..files.formats import TEXT_SUFFIXES, WORKBOOK_SUFFIXES, split_layer
 from ..files.reading import read_table
-from ..files.sheets import TEXT_SUFFIXES, WORKBOOK_SUFFIXES
-from ..files.staging import split_layer
 from ..files.table import Table
 from . import monthly
 from .groups import Measures, derived_variables

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from .formats import split_layer
 from .reading import Rows, layer_rows, opening_layer
-from .staging import split_layer
 
 STREAMED_SUFFIXES = (".gpkg", ".parquet")
 

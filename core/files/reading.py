@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from ..errors import InputError
 from ..feedback import note
+from ..tools.field_names import free_name
 from . import sheets
-from .staging import split_layer
-from .table import Geometry, Table, free_name
+from .formats import TEXT_SUFFIXES, WORKBOOK_SUFFIXES, split_layer
+from .table import Geometry, Table
 
 _NO_CODE_PAGE, _WRITERS_CODE_PAGE = 0, 0x57  # in byte 29 of a .dbf; GDAL reads 0x57 as Latin-1
 
@@ -25,9 +26,9 @@ def read_table(path: Path, encoding: str | None = None) -> Table:
     """Read a CSV file, a workbook or any layer that GDAL knows; `file|layername=x` picks one."""
     file, layer = split_layer(path)
     suffix = file.suffix.lower()
-    if suffix in sheets.TEXT_SUFFIXES:
+    if suffix in TEXT_SUFFIXES:
         table = as_table(sheets.read_text(file, encoding), file)
-    elif suffix in sheets.WORKBOOK_SUFFIXES:
+    elif suffix in WORKBOOK_SUFFIXES:
         table = as_table(sheets.read_workbook(file, layer), file)
     elif suffix == ".parquet":
         from .parquet import read_parquet

@@ -20,8 +20,6 @@ import pyarrow.csv
 from ..errors import InputError, listing
 from ..feedback import note
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".gz")
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 LARGEST_TEXT_BYTES = 2_000_000_000  # some 15 million trees; an Arrow column holds no more
 MOST_COLUMNS = 5000
 ENCODINGS = ["utf_16", "gb18030", "cp1252", "cp1251", "cp1250"]

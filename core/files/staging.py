@@ -13,18 +13,12 @@ from pathlib import Path
 
 from ..errors import InputError, listing
 from .claims import PREFIX, claim
+from .formats import TABLE_DRIVERS, split_layer
 from .packages import Change, PackageDraft
 
-TABLE_DRIVERS = {".gpkg": "GPKG", ".csv": "CSV", ".geojson": "GeoJSON", ".parquet": "Parquet"}
 _RASTER_CACHES = (".aux.xml", ".ovr")  # QGIS would draw a new raster from the old one's
 _SIDECARS = (".shp", ".dbf", ".shx", ".prj", ".cpg", ".qix", ".hdr", ".tfw", "-wal", "-shm")
 _PROBE_BYTES = 65_536
-
-
-def split_layer(path: Path) -> tuple[Path, str | None]:
-    """Split QGIS's `file.gpkg|layername=stands` into the file and the layer."""
-    file, _, layer = str(path).partition("|layername=")
-    return Path(file), layer or None
 
 
 class Outputs:

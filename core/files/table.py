@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import json
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
@@ -23,7 +23,6 @@ from ..partitions.decisions import decided
 from ..partitions.part import Part
 from ..tools.declaration import OFF, Options
 from ..tools.field_names import best_fits
-from ..tools.field_names import plain_name as plain_name
 from .mapping import remember
 from .sheets import grouped_digits, null_if_empty, to_numbers
 
@@ -76,14 +75,6 @@ class Geometry:
 
 def is_text(column: pa.ChunkedArray) -> bool:
     return column.type in (pa.string(), pa.large_string())
-
-
-def free_name(name: str, taken: Iterable[str]) -> str:
-    """Return `name`, lengthened if need be. Most formats ignore letter case in field names."""
-    names = set(map(str.lower, taken))
-    while name.lower() in names:
-        name += "_"
-    return name
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -16,11 +16,13 @@ import shapely
 
 from ..errors import InputError
 from ..legends import Legend
+from ..tools.field_names import free_name
+from .formats import TABLE_DRIVERS, split_layer
 from .reading import refuse_misread_path
 from .sheets import FORMULA_START
-from .staging import TABLE_DRIVERS, Outputs, split_layer
+from .staging import Outputs
 from .styles import save_styles
-from .table import Table, as_text, free_name, is_text
+from .table import Table, as_text, is_text
 
 Columns = dict[str, pa.ChunkedArray]
 Parts = Callable[[], Iterable[Table]]

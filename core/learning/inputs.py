@@ -13,9 +13,10 @@ from ..errors import InputError, listing
 from ..feedback import quietly
 from ..files.models import Record
 from ..files.sheets import to_numbers
-from ..files.table import Table, plain_name
+from ..files.table import Table
 from ..language import tr
 from ..tools.environment import EnvironmentSources
+from ..tools.field_names import plain_name
 from ..tools.models import FutureClimate
 from .predictors import Categories, Column, Columns, Predictor, check_scale, is_empty
 

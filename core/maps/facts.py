@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..files.staging import split_layer
+from ..files.formats import split_layer
 from ..files.table import Table
 from ..learning.scores import Score
 from ..tools.assess import Assess

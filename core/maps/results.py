@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from ..arrays import Floats, Shapes
 from ..errors import InputError
 from ..feedback import warn
+from ..files.formats import split_layer
 from ..files.reading import read_table
-from ..files.staging import split_layer
 from ..files.table import Table
 from ..learning.scores import Score
 from ..places import metric_crs, metric_shapes, shapes_of

@@ -12,10 +12,9 @@ import numpy as np
 from ..environment.variables import describe
 from ..errors import InputError, listing
 from ..feedback import note
-from ..files.table import plain_name
 from ..learning.inputs import environment_fields, is_category, is_sparse, refuse_empty
 from ..learning.predictors import Categories, Column
-from ..tools.field_names import best_fits
+from ..tools.field_names import best_fits, plain_name
 from ..tools.trees import TreeFields
 from ..trees.competition import PLOT_NAMES, TREE_NAMES
 from ..trees.leaks import leak, refuse_leak, survivor_sizes

@@ -10,7 +10,8 @@ from typing import Any, Generic, TypeVar
 from ..errors import InputError, listing
 from ..feedback import stage, warn
 from ..files.batches import STREAMED_SUFFIXES, count_rows
-from ..files.staging import Outputs, split_layer
+from ..files.formats import split_layer
+from ..files.staging import Outputs
 from ..files.table import Table
 from ..files.writing import write_table
 from ..legends import Legend

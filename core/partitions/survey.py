@@ -18,8 +18,8 @@ from ..arrays import Bools, Ints
 from ..errors import InputError
 from ..feedback import quietly, stage
 from ..files.batches import read_batches
+from ..files.formats import split_layer
 from ..files.reading import as_table
-from ..files.staging import split_layer
 from ..files.table import Geometry, Table, as_text, is_text
 from ..stands.keys import key_fields
 from ..tools.stands import StandChecks, StandsInput

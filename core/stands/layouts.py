@@ -15,9 +15,10 @@ from ..feedback import note
 from ..files.mapping import remember
 from ..files.reading import read_table
 from ..files.sheets import MISSING
-from ..files.table import Table, plain_name
+from ..files.table import Table
 from ..partitions.decisions import decided
 from ..tools.declaration import OFF
+from ..tools.field_names import plain_name
 from ..tools.stands import CompositionFields
 from .formulas import parse_formula
 from .keys import match_keys

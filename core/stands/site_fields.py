@@ -12,9 +12,10 @@ from ..arrays import Floats, Texts
 from ..feedback import note
 from ..files.reading import read_table
 from ..files.sheets import MISSING
-from ..files.table import Table, plain_name
+from ..files.table import Table
 from ..glossary import resource_rows
 from ..partitions.decisions import decided
+from ..tools.field_names import plain_name
 from ..tools.stands import SiteCodes
 
 _NAMES = {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from .declaration import Options
 
@@ -22,6 +22,14 @@ UNIT_WORDS = {
 def plain_name(name: str) -> str:
     """Return a field name without the case, spaces and punctuation that spellings differ in."""
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def free_name(name: str, taken: Iterable[str]) -> str:
+    """Return `name`, lengthened if need be. Most formats ignore letter case in field names."""
+    names = set(map(str.lower, taken))
+    while name.lower() in names:
+        name += "_"
+    return name
 
 
 def best_fits(fields: Collection[str], ranks: Sequence[str]) -> list[str]:

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError, listing
-from ..files.table import Table, plain_name
+from ..files.table import Table
 from ..stands.keys import key_numbers
 from ..tools.declaration import OFF
+from ..tools.field_names import plain_name
 from ..tools.trees import PrepareTrees
 from . import measures
 from .plot_facts import matching_rows, number_visits, ordinal, read_facts, read_plots

@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 
 from ..arrays import Floats
 from ..errors import InputError
-from ..files.table import Table, plain_name
+from ..files.table import Table
 from ..tools.declaration import OFF
+from ..tools.field_names import plain_name
 from ..tools.trees import PrepareTrees
 from .presets import Preset, general_preset
 

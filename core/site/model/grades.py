@@ -10,11 +10,12 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints, row_product
 from ...errors import InputError, listing
-from ...files.table import Table, free_name
+from ...files.table import Table
 from ...learning.inputs import join_future, keep_doubts, unseen
 from ...learning.predictors import Categories, Columns, is_complete, take
 from ...learning.verdict import site_verdict, warn_if_unreliable
 from ...parallel import in_parallel
+from ...tools.field_names import free_name
 from ...tools.models import FutureClimate
 from ..form.site_curves import ALL_STANDS
 from .fitting import GRADES, SiteModel, can_fill

@@ -1,0 +1,18 @@
+"""What a path says of a table: its format and its layer.
+
+QGIS imports this module, so it uses the standard library of Python 3.9 alone.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".gz")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_DRIVERS = {".gpkg": "GPKG", ".csv": "CSV", ".geojson": "GeoJSON", ".parquet": "Parquet"}
+
+
+def split_layer(path: Path) -> tuple[Path, str | None]:
+    """Split QGIS's `file.gpkg|layername=stands` into the file and the layer."""
+    file, _, layer = str(path).partition("|layername=")
+    return Path(file), layer or None
