@@ -11,6 +11,7 @@ import numpy as np
 
 from ..errors import InputError, listing
 from ..feedback import note, warn
+from ..tools.field_names import METRES
 from .naming import name_bands, parse_name
 from .rasters import (
     SUFFIXES,
@@ -24,8 +25,6 @@ from .rasters import (
     two_versions,
 )
 from .variables import Variable, known
-
-_FOOT = 0.3048
 
 
 def raster_files(paths: Iterable[Path]) -> list[RasterFile]:
@@ -68,7 +67,7 @@ def open_dem(datasets: Datasets, path: Path, unit: str) -> Layer:
                 "--dem-unit ft or m.",
                 file=path.name,
             )
-        factor = _FOOT if unit == "ft" or (unit == "auto" and in_feet) else 1.0
+        factor = METRES["ft"] if unit == "ft" or (unit == "auto" and in_feet) else 1.0
         bands.append(Band(datasets, file, 1, grid, known("dem_elev", path.name), factor))
     return Layer(bands)
 

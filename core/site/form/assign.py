@@ -13,10 +13,10 @@ from ...files.table import Table
 from ...partitions.decisions import as_fitted, is_saved
 from ...report.blocks import Findings
 from ...stands.size import StandSize, read_size
+from ...stands.units import BREAST_HEIGHT_M
 from ...tools.site_form import SiteFormOptions
 from ..forest_types.names import check_type
 from .grading import (
-    BREAST_HEIGHT_M,
     FEWEST_DIAMETERS,
     FEWEST_STANDS,
     TypeFit,

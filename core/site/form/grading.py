@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from ...arrays import Bools, Floats
 from ...feedback import note
+from ...stands.units import BREAST_HEIGHT_M
 from ...tools.site_form import SiteFormOptions
 from .curve_fitting import CurveFit, fit_curves
 from .growth_curves import EQUATIONS, GuideCurve
 from .site_curves import TypeCurve
 
 FEWEST_STANDS, FEWEST_DIAMETERS = 10, 4
-BREAST_HEIGHT_M = 1.3
 _MOST_MAGNIFICATION = 4  # of an error in height, on the way to the type's median DBH
 _TALL_M = 60.0  # a site form above this, and well above the type's stands, comes from a wrong DBH
 
