@@ -6,11 +6,10 @@ import math
 from typing import Any, Literal
 
 import numpy as np
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from ..arrays import Floats, row_product
 from ..files.models import Record
-from .design import symmetric_root
 from .links import LinkName
 from .marginal import average_probability
 
@@ -159,21 +158,6 @@ class Regression(Record, frozen=True):
         A model that is not `annual` ignores `years`. A row with a missing value gives NaN.
         """
         return self.probability(self.linear_predictor(x), years)
-
-    def draws(self, count: int, seed: int) -> list[Regression]:
-        """Return models whose coefficients are drawn from their uncertainty, for intervals."""
-        used, se = np.ix_(self.used, self.used), self.se[self.used]
-        root = se[:, None] * symmetric_root(self.covariance[used] / np.outer(se, se), least=1e-14)
-        if self.clustered_covariance is not None:
-            # The sandwich is too narrow for what rests on few plots, such as a rare species.
-            # So in every direction take the wider of the two.
-            inverse = np.linalg.inv(root)
-            root = root @ symmetric_root(
-                inverse @ self.clustered_covariance[used] @ inverse.T, least=1
-            )
-        drawn = np.tile(self.coefficients, (count, 1))
-        drawn[:, self.used] += np.random.default_rng(seed).normal(size=(count, len(se))) @ root.T
-        return [replace(self, coefficients=row) for row in drawn]
 
     def summary(self) -> dict[str, Any]:
         """Return the figures for a JSON summary."""

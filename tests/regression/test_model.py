@@ -70,18 +70,7 @@ def test_years_count_only_in_an_annual_model(simulate):
 def test_a_dropped_predictor_is_not_needed(simulate):
     sample = simulate(50)
     wide = replace(sample, x=np.c_[sample.x, np.ones(1000)], names=(*sample.names, "x"), terms=())
-    for model in [fit_glm(wide), *fit_glm(wide).draws(2, seed=1)]:
-        assert np.isfinite(model.predict(np.array([[20, 0, np.nan]]))).all()
-
-
-def test_draws_spread_as_the_wider_of_the_two_standard_errors(simulate):
-    sample = simulate(200, plot_var=1)
-    x = np.c_[sample.x, sample.plot == 3]  # one plot gives its column a sandwich of almost 0
-    model = fit_glm(replace(sample, x=x, names=("dbh", "dryness", "yew"), terms=()))
-    drawn = np.array([draw.coefficients for draw in model.draws(3000, seed=1)])
-    assert (abs(drawn.mean(axis=0) - model.coefficients) < 0.1 * drawn.std(axis=0)).all()
-    ratio = drawn.std(axis=0) / np.maximum(model.se, model.clustered_se)
-    assert ((ratio > 0.96) & (ratio < 1.3)).all()
+    assert np.isfinite(fit_glm(wide).predict(np.array([[20, 0, np.nan]]))).all()
 
 
 @pytest.mark.parametrize(("fit", "variance"), [(fit_glm, 0), (fit_glmm, 1)])
