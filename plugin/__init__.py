@@ -1,1 +1,1 @@
-"""The QGIS side: entry point, settings, the worker's environment and process, layouts."""
+"""The QGIS side: entry point, menu, the worker's environment and process, layouts."""

@@ -31,6 +31,7 @@ SITE_VIF = 10.0
 _DEATHS_TO_TUNE = 2500
 _DEATHS_TO_FIT = 40_000
 _BLEND_PARTS = 6
+_LAMBDAS = 10.0 ** np.arange(0, -4.1, -0.5)  # the ridge penalties that the blend's GLM tries
 
 
 @dataclass(frozen=True)
@@ -181,6 +182,3 @@ class _Contest:
             so_far = sum(fits[name] for name in chosen)
             chosen.append(max(fits, key=lambda n: self.counts @ np.log(so_far + fits[n] + 1e-12)))
         return {name: chosen.count(name) / len(chosen) for name in dict.fromkeys(chosen)}
-
-
-_LAMBDAS = 10.0 ** np.arange(0, -4.1, -0.5)

@@ -1,1 +1,1 @@
-"""Tree lists: linking remeasurements, heights, competition and diameter distributions."""
+"""Tree lists: linking remeasurements, heights, competition and leaks."""
