@@ -11,7 +11,7 @@ from ..files.table import Table
 from ..language import tr
 from ..partitions.census import census
 from ..report.blocks import Block, Findings, Picture, Section, Verdict
-from ..report.layers import class_grid, class_totals, layer_map
+from ..report.layers import class_totals, map_and_classes
 from ..site.legends import grade_legend
 
 _ORDER = (
@@ -35,10 +35,7 @@ def overview(stands: Table, risk: Table | None, found: Mapping[str, Findings]) -
             "Site quality, from each stand's height for its DBH. A grade compares a stand with "
             "others of its forest type."
         )
-        site: list[Block] = [
-            *layer_map(stands, grade_legend(), caption),
-            class_grid(stands, grade_legend()),
-        ]
+        site = map_and_classes(stands, grade_legend(), caption)
         rest = [section for name in _ORDER if name in found for section in found[name].sections()]
         findings = Section(tr("Findings"), _findings(stands, risk, found))
         return _without_repeats([findings, Section(tr("Site quality"), site), *rest])

@@ -10,7 +10,7 @@ from ..files.writing import write_table
 from ..language import tr
 from ..legends import Legend, Swatch
 from ..report.blocks import Findings, Section
-from ..report.layers import class_grid, layer_map
+from ..report.layers import map_and_classes
 from ..stands.audit import Audit, audit_stands, findings
 from ..stands.reading import read_stands
 from ..tools.stands import CheckStands
@@ -37,9 +37,8 @@ def run(tool: CheckStands, outputs: Outputs) -> Findings:
     def sections() -> list[Section]:
         if stands.flagged("bad_crs").any() or stands.flagged("no_geometry").all():
             return [*found.sections()]  # neither a map nor hectares would be true
-        where = layer_map(stands, legend, tr("Stands with problems."))
-        section = Section(tr("Where the problems are"), [*where, class_grid(stands, legend)])
-        return [*found.sections(), section]
+        where = map_and_classes(stands, legend, tr("Stands with problems."))
+        return [*found.sections(), Section(tr("Where the problems are"), where)]
 
     return Findings({**found.summary, "status": stands.status_counts()}, sections)
 

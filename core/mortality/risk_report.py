@@ -14,7 +14,7 @@ from ..legends import Legend, Swatch
 from ..own_words import shown_drivers
 from ..partitions.census import census
 from ..report.blocks import Block, Findings, Grid, Section
-from ..report.layers import class_grid, class_totals, layer_map, status_grid
+from ..report.layers import class_totals, map_and_classes, status_grid
 from ..tools.mortality import RiskOptions
 from .model import MortalityModel
 
@@ -90,12 +90,7 @@ def risk_findings(stands: Table, model: MortalityModel, options: RiskOptions) ->
             limit=options.risk_limits[-1],
         )
         caption = tr("Mortality risk: the share of each stand's stems expected to die in a year.")
-        blocks: list[Block] = [
-            finding,
-            verdict,
-            *layer_map(stands, present, caption),
-            class_grid(stands, present),
-        ]
+        blocks: list[Block] = [finding, verdict, *map_and_classes(stands, present, caption)]
         if top.any():
             commonest = whole.commonest("risk_drivers", top)[:6]
             drivers = [(shown_drivers(words), count) for words, count in commonest]
@@ -103,7 +98,7 @@ def risk_findings(stands: Table, model: MortalityModel, options: RiskOptions) ->
             blocks.append(Grid(tr("What raises the risk in the highest class"), header, drivers))
         for legend in future[-1:]:
             caption = tr("How the risk class changes if today's stands meet the future climate.")
-            blocks += [*layer_map(stands, legend, caption), class_grid(stands, legend)]
+            blocks += map_and_classes(stands, legend, caption)
         return [Section(tr("Mortality risk"), [*blocks, status_grid(stands)])]
 
     return Findings(summary, sections)

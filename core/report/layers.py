@@ -13,7 +13,7 @@ from ..glossary import status_meanings
 from ..language import tr
 from ..legends import NO_VALUE_COLOUR, Legend
 from ..partitions.census import census
-from .blocks import Grid, Picture
+from .blocks import Block, Grid, Picture
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -65,6 +65,10 @@ def layer_map(table: Table, legend: Legend, caption: str) -> list[Picture]:
     if table.geometry is None or not table.geometry.crs:
         return []
     return [Picture(caption, _Map(table, legend), (8.0, 6.0 + 0.09 * len(legend.swatches)))]
+
+
+def map_and_classes(table: Table, legend: Legend, caption: str) -> list[Block]:
+    return [*layer_map(table, legend, caption), class_grid(table, legend)]
 
 
 @dataclass(frozen=True)

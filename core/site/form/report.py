@@ -11,7 +11,7 @@ from ...arrays import Floats, Ints
 from ...language import tr
 from ...legends import NO_VALUE_COLOUR
 from ...report.blocks import Block, Grid, Picture, Section, p_value_text
-from ...report.layers import class_grid, layer_map, status_grid
+from ...report.layers import map_and_classes, status_grid
 from ..legends import GRADE_COLOURS, NUMERALS, grade_legend
 from .growth_curves import EQUATIONS
 from .site_curves import TypeCurve
@@ -35,8 +35,7 @@ def form_sections(graded: Graded, summary: dict[str, Any]) -> list[Section]:
             "all types.",
             dbh=graded.curves.common_dbh_cm,
         ),
-        *layer_map(stands, legend, tr("Site grades from height and DBH")),
-        class_grid(stands, legend),
+        *map_and_classes(stands, legend, tr("Site grades from height and DBH")),
         _limits_grid(types),
         _anova_grid(types),
     ]

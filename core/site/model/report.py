@@ -14,7 +14,7 @@ from ...learning.verdict import site_verdict
 from ...legends import Legend
 from ...partitions.census import census
 from ...report.blocks import Block, Findings, Grid, Section
-from ...report.layers import class_grid, class_totals, layer_map, status_grid
+from ...report.layers import class_totals, map_and_classes, status_grid
 from ..legends import NUMERALS, grade_change_legend, grade_legend
 from .fitting import GRADES, SiteFit, SiteModel
 
@@ -180,14 +180,10 @@ def prediction_findings(stands: Table, model: SiteModel) -> Findings:
 
     def sections() -> list[Section]:
         caption = tr("The grade that site and climate predict, whatever grows there now.")
-        blocks: list[Block] = [
-            verdict,
-            *layer_map(stands, present, caption),
-            class_grid(stands, present),
-        ]
+        blocks: list[Block] = [verdict, *map_and_classes(stands, present, caption)]
         for legend in future[-1:]:
             caption = tr("How the predicted grade changes in the future climate.")
-            blocks += [*layer_map(stands, legend, caption), class_grid(stands, legend)]
+            blocks += map_and_classes(stands, legend, caption)
         if "tallest_type" in stands.output_fields:
             caption = tr(
                 "The type that would be tallest at one common DBH. Grades do not compare across "
