@@ -24,7 +24,7 @@ from silvasite.plugin.tools import QGIS_TOOLS
 
 ROOT = Path(__file__).resolve().parents[1]
 # The functions that translate, and the place of the phrase among their arguments.
-SPEAKERS = {"tr": 0, "InputError": 0, "note": 0, "warn": 0, "stage": 2}
+SPEAKERS = {"tr": 0, "InputError": 0, "TooLittleDataError": 0, "note": 0, "warn": 0, "stage": 2}
 # The files of a catalogue, and the folders whose phrases they hold. The first use decides.
 SUBJECTS = {
     "general": ("core/*.py", "core/report/*.py", "core/jobs/*.py", "core/assessment/*.py"),

@@ -16,7 +16,7 @@ from typing import Any, ClassVar
 
 from ..errors import InputError, listing
 from ..feedback import Listener, using
-from ..language import language
+from ..language import language, tr
 
 INPUT_KINDS = ("table", "raster", "file", "folder", "sources")
 OUTPUT_KINDS = ("table_out", "raster_out", "file_out", "folder_out")
@@ -77,7 +77,9 @@ class Parameter:
         """Return `value`, which may be text from a command line, checked and in its own type."""
         if value is None or (isinstance(value, (str, list, tuple)) and not value):
             if self.required:
-                raise InputError("{option} is required. {help}", option=self.flag, help=self.help)
+                raise InputError(
+                    "{option} is required. {help}", option=self.flag, help=tr(self.help)
+                )
             return self.default
         if self.kind not in LIST_KINDS:
             return self._clean_one(value)

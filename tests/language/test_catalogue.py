@@ -1,6 +1,7 @@
 """The catalogues against the source. `scripts/translations.py` lists what to add or drop."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -23,6 +24,13 @@ def test_catalogue_is_complete_current_and_keeps_placeholders(code, phrases):
     assert sorted(phrases.keys() - catalogue(code).keys()) == [], "missing"
     assert sorted(catalogue(code).keys() - phrases.keys()) == [], "stale"
     assert translations.faulty(catalogue(code)) == []
+
+
+def test_every_kind_of_input_error_is_searched_for_phrases():
+    source = "".join(path.read_text("utf-8") for path in translations.ROOT.glob("core/**/*.py"))
+    kinds = set(re.findall(r"class (\w+)\(InputError\)", source))
+    assert kinds
+    assert kinds <= translations.SPEAKERS.keys()
 
 
 def test_every_built_in_type_and_category_has_a_phrase():
