@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX sig
 STALL = """
 import threading, pathlib
 from silvasite.core import runner
-from silvasite.core.learning.folds import in_parallel
+from silvasite.core.parallel import in_parallel
 def job(_):
     pathlib.Path({flag!r}).touch()
     threading.Event().wait()
