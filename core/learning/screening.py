@@ -33,7 +33,8 @@ def screen(
     }
     if len(numbers) < 2 or not (max_vif or max_correlation):
         return dropped
-    names, correlation = list(numbers), _correlation(np.column_stack(list(numbers.values())))
+    sample = [column[:: len(column) // _MOST_ROWS + 1] for column in numbers.values()]
+    names, correlation = list(numbers), _correlation(np.column_stack(sample))
     kept: list[int] = []
     for j, name in enumerate(names):
         trial = [*kept, j]
@@ -51,8 +52,7 @@ def screen(
 
 
 def _correlation(x: Floats) -> Floats:
-    x = np.nan_to_num((x - np.nanmean(x, axis=0)) / np.nanstd(x, axis=0))
-    x = x[:: len(x) // _MOST_ROWS + 1]
+    x = np.nan_to_num((x - np.nanmean(x, axis=0)) / (np.nanstd(x, axis=0) + 1e-300))
     covariance = np.cov(x, rowvar=False) + 1e-14 * np.eye(x.shape[1])
     spread = np.sqrt(np.diag(covariance))
     return covariance / np.outer(spread, spread)

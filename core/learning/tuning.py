@@ -29,6 +29,7 @@ LEARNERS = {
     "svm": Learner(kernels.candidates, kernels.fit, 50_000),
     "knn": Learner(neighbours.candidates, neighbours.fit, 8000),
 }
+MOST_ROWS = max(learner.most_rows for learner in LEARNERS.values())
 _ROWS_TO_COMPARE = 4000
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints
+from ...arrays import Bools, Floats, Ints, sample_rows
 from ...errors import InputError
 from ...feedback import stage
 from ...files.models import Record
@@ -18,6 +18,7 @@ from ...learning.folds import OUTER_FOLDS, group_folds
 from ...learning.inputs import Provenance
 from ...learning.predictors import Categories, Columns, Predictor, gaps, take, varies, widths
 from ...learning.scores import Resampler, Score, balanced_accuracy, confusion
+from ...learning.tuning import MOST_ROWS
 from ...learning.verdict import site_verdict, warn_if_unreliable
 from ...parallel import in_parallel
 from ...tools.site_model import SiteFitting
@@ -173,16 +174,15 @@ def _folds(table: Table, stands: GradedStands, options: SiteFitting) -> Ints:
     return group_folds(stands.block, stands.grade, OUTER_FOLDS, options.seed)
 
 
-def _fit_rules(stands: GradedStands, recipe: Recipe, by_type: bool) -> Rules:
-    counts = np.bincount(stands.types.codes)
-    own = np.flatnonzero(by_type & (counts >= _OWN_RULE_STANDS) & (counts < len(stands)))
-    return Rules(
-        fit_rule(stands, recipe),
-        {
-            stands.types.levels[code]: fit_rule(stands.take(stands.types.codes == code), recipe)
-            for code in own
-        },
-    )
+def _fit_rules(stands: GradedStands, rows: Ints, recipe: Recipe, by_type: bool) -> Rules:
+    def rule(rows: Ints) -> GradeRule:
+        # No learner takes more, and folds run side by side, each with its own copy.
+        return fit_rule(stands.take(rows[sample_rows(len(rows), MOST_ROWS, recipe.seed)]), recipe)
+
+    codes = stands.types.codes[rows]
+    counts = np.bincount(codes)
+    own = np.flatnonzero(by_type & (counts >= _OWN_RULE_STANDS) & (counts < len(rows)))
+    return Rules(rule(rows), {stands.types.levels[code]: rule(rows[codes == code]) for code in own})
 
 
 def _cross_validate(
@@ -193,11 +193,10 @@ def _cross_validate(
     predicted, guessed = np.full((2, len(stands)), -1)
 
     def run(out: Bools) -> Rules:
-        trained = stands.take(~out)
-        rules = _fit_rules(trained, recipe, by_type)
+        rules = _fit_rules(stands, np.flatnonzero(~out), recipe, by_type)
         chances[out], predicted[out] = rules.predict(take(stands.columns, out), stands.types[out])
         tally = np.zeros((len(stands.types.levels), GRADES))
-        np.add.at(tally, (trained.types.codes, trained.grade), 1)
+        np.add.at(tally, (stands.types.codes[~out], stands.grade[~out]), 1)
         guessed[out] = likeliest(tally, rules.pooled.shares)[stands.types.codes[out]]
         return rules
 
