@@ -34,8 +34,9 @@ def fit(graded, folder, **options):
 
 
 def county(folder):
+    """The county has seven pure types, so eight mixed ones make fifteen."""
     tools.DemoData(stands=95_730, seed=11, output=folder).run()
-    graded = grade(folder / "stands.gpkg", folder / "climate", folder / "dem.tif", folder, types=15)
+    graded = grade(folder / "stands.gpkg", folder / "climate", folder / "dem.tif", folder, types=8)
     files = ["--stands", graded, "--output", folder / "m.silva", "--summary", folder / "m.json"]
     seconds, memory = run_command(SILVASITE, "fit-site-quality", *files)
     held, x = fit(graded, folder)

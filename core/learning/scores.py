@@ -12,7 +12,7 @@ from ..files.models import Record
 
 _RESAMPLES = 400
 _MOST_GROUPS = 2000  # beyond this, groups are resampled in random bundles, with the same spread
-_MARGIN = 0.01  # of two models that are both noise, chance lifts one over the line now and then
+_MARGIN = 0.01  # less skill than this is of no use, however certain
 
 
 class Score(Record, frozen=True):
@@ -25,7 +25,9 @@ class Score(Record, frozen=True):
 
     @property
     def clears_baseline(self) -> bool:
-        return self.low > self.baseline + _MARGIN
+        # Without any skill, a chance pattern in one fold both trains the others and is scored by
+        # them. That doubles the score's variance, which resampling fixed predictions cannot see.
+        return self.value - 2**0.5 * (self.value - self.low) > self.baseline + _MARGIN
 
     def figures(self, name: str) -> dict[str, Any]:
         """Return the entries of a summary."""

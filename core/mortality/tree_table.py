@@ -36,6 +36,7 @@ _OTHER_NAMES = {
     "slope_pct": ["slope"],
     "elevation": ["elev", "altitude"],
 }
+_LEVEL = -1  # the aspect of level ground, which faces no way
 # Predictors that follow from others, for a table's trees and a stand's alike.
 DERIVED: dict[str, tuple[tuple[str, ...], Callable[..., Floats]]] = {
     "dbh_mm": ((DBH,), lambda dbh: dbh / CENTIMETRES["mm"]),
@@ -47,8 +48,8 @@ DERIVED: dict[str, tuple[tuple[str, ...], Callable[..., Floats]]] = {
     "dbh_sq": ((DBH,), lambda dbh: dbh**2),
     "slenderness": ((HEIGHT, DBH), lambda height, dbh: height / dbh),
     "bal_ratio": (("bal_m2ha", "plot_ba_m2ha"), lambda bal, ba: bal / np.where(ba > 0, ba, np.nan)),
-    "aspect_cos": (("aspect_deg",), lambda aspect: np.cos(np.radians(aspect))),
-    "aspect_sin": (("aspect_deg",), lambda aspect: np.sin(np.radians(aspect))),
+    "aspect_cos": (("aspect_deg",), lambda aspect: np.cos(np.radians(aspect)) * (aspect != _LEVEL)),
+    "aspect_sin": (("aspect_deg",), lambda aspect: np.sin(np.radians(aspect)) * (aspect != _LEVEL)),
 }
 _OUTCOMES = {
     **dict.fromkeys(["1", "true", "t", "yes", "y", "dead", "died"], 1.0),

@@ -65,3 +65,8 @@ def test_default_blocks_shrink_until_there_are_enough(extent, size):
     blocks, found = spatial_blocks(xy)
     assert found == size
     assert max(np.ptp(xy[blocks == b], axis=0).max() for b in set(blocks)) < size
+
+
+def test_an_interval_that_barely_clears_the_baseline_is_not_enough():
+    assert not scores.Score(0.38, 0.35, 0.41, 1 / 3).clears_baseline
+    assert scores.Score(0.40, 0.37, 0.43, 1 / 3).clears_baseline

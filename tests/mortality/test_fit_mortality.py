@@ -204,3 +204,11 @@ def test_bad_input_is_named_and_leaves_nothing(trees, tmp_path, change, options,
     with pytest.raises(InputError, match=message):
         fit(trees.assign(**change), tmp_path, **options)
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+
+
+def test_level_ground_faces_no_way(trees, tmp_path):
+    fit(trees, tmp_path, model="glm", predictors="aspect_cos")
+    level, east, north = (
+        predict(trees.assign(aspect_deg=a), tmp_path).p_dead[0] for a in (-1, 90, 0)
+    )
+    assert level == pytest.approx(east) != north
