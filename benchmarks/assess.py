@@ -24,9 +24,10 @@ def peer_files(folder, out):
     start = time.perf_counter()
     stands = geopandas.read_file(folder / "stands.gpkg")
     options = {"ops": "mean", "output": "pandas", "strategy": "raster-sequential"}
+    shapes = stands[["geometry"]]
     climate = sorted(map(str, (folder / "climate").glob("*.tif")))
-    stands = stands.join(exact_extract(climate, stands.to_crs(4326), **options))
-    stands = stands.join(exact_extract(str(folder / "dem.tif"), stands, **options))
+    stands = stands.join(exact_extract(climate, shapes.to_crs(4326), **options))
+    stands = stands.join(exact_extract(str(folder / "dem.tif"), shapes, **options))
     for layer in ("site_quality", "mortality_risk"):
         stands.to_file(out / "peer.gpkg", layer=layer)
     return time.perf_counter() - start

@@ -57,18 +57,16 @@ def users_files(county, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, users_files, tmp_path, request):
     folder, text = shutil.copytree(users_files, tmp_path / "work"), str(examples(page))
     for place, names in REAL_FILES.items():
         for name in filter(text.__contains__, names):
             shutil.copy(shared(place) / name, folder)
-    variables, programs = dict(os.environ), [str(Path(sys.executable).parent)]
-    if "qgis_process " in text:
-        qgis = request.getfixturevalue("qgis")
-        (tmp_path / "qgis_process").symlink_to(qgis.program)
-        variables, programs = qgis.variables, [*programs, str(tmp_path)]
-    variables["PATH"] = os.pathsep.join([*programs, variables["PATH"]])
+    # Only the command goes on the path: QGIS would take the environment's Python for its own.
+    (tmp_path / "silvasite").symlink_to(Path(sys.executable).with_name("silvasite"))
+    variables = request.getfixturevalue("qgis").variables if "qgis_process " in text else os.environ
+    variables = {**variables, "PATH": os.pathsep.join([str(tmp_path), variables["PATH"]])}
     for kind, code in examples(page):
         command = ["bash", "-e", "-c", code] if kind == "sh" else [sys.executable, "-I", "-c", code]
         finished = subprocess.run(
