@@ -5,6 +5,7 @@ from __future__ import annotations
 import _thread
 import json
 import os
+import signal
 import sys
 import threading
 import traceback
@@ -55,6 +56,8 @@ def main() -> int:
 
 def _stop_with_parent() -> None:
     """Interrupt the run when standard input closes, as it does if QGIS itself dies."""
+    # A background job starts with SIGINT ignored, and `interrupt_main` would then do nothing.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # On Windows, a thread that waits on descriptor 0 can block the loading of a library.
     pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -1,16 +1,26 @@
 """The worker as a process."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
+
+import pytest
 
 from real_qgis import Qgis
 from silvasite.core.protocol import Request, as_line
 from support import ROOT
 
 
-def test_worker_ends_and_clears_up_when_qgis_dies(tmp_path):
+@pytest.fixture(params=[signal.default_int_handler, signal.SIG_IGN], ids=["shell", "background"])
+def inherited_interrupt(request):
+    before = signal.signal(signal.SIGINT, request.param)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_worker_ends_and_clears_up_when_qgis_dies(tmp_path, inherited_interrupt):
     request = Request(
         "demo-data", {"stands": 200_000, "output": tmp_path / "out"}, "en", {}, [], ""
     )
