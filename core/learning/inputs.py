@@ -24,7 +24,7 @@ MOST_EMPTY = 0.1  # a default predictor that more rows lack is not used
 _MOST_UNMAPPED = 0.5  # but rows off a raster must not cost the rest their climate and terrain
 _MODEL_CODES = (
     *("missing_predictor", "new_category", "unreliable_model"),
-    *("outside_training", "future_outside_training"),
+    *("outside_training", "future_outside_training", "disputed_change"),
 )
 # Screening keeps the earlier of two rivals. Warmth and rain lead, so that a model feels a change
 # of climate, and terrain comes before the many climate variables that echo those two.

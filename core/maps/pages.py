@@ -10,8 +10,9 @@ from ..arrays import Bools, Floats
 from ..errors import listing
 from ..glossary import version
 from ..language import tr
-from ..learning.verdict import mortality_verdict, site_verdict
+from ..mortality.verdict import mortality_verdict
 from ..site.legends import NUMERALS
+from ..site.model.verdict import site_verdict
 from .plan import PRIORITY, Entry, Matrix
 from .priority import priority
 from .results import Results, is_unreliable

@@ -10,7 +10,6 @@ from ..language import tr
 from ..learning.explain import explain_sample, importance, shap_picture
 from ..learning.screening import dropped_grid
 from ..learning.tuning import learner_title
-from ..learning.verdict import mortality_verdict
 from ..regression.sample import Sample
 from ..report.blocks import Block, Findings, Grid, Section
 from .choice import COMPETITION, topic
@@ -20,6 +19,7 @@ from .model import MortalityFit
 from .plots import classes_picture, curves_picture, effects_picture
 from .tree_table import DBH
 from .validation import Validation
+from .verdict import mortality_verdict
 
 
 def fit_findings(

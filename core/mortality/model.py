@@ -17,7 +17,7 @@ from ..learning.folds import OUTER_FOLDS, group_folds, spatial_blocks
 from ..learning.inputs import MOST_EMPTY, Provenance
 from ..learning.predictors import Categories, is_complete, widths
 from ..learning.scores import Score
-from ..learning.verdict import mortality_verdict, warn_if_unreliable
+from ..learning.verdict import warn_if_unreliable
 from ..parallel import in_parallel
 from ..tools.mortality import MortalityFitting
 from .choice import Choice, default_predictors, named_predictors
@@ -27,6 +27,7 @@ from .records import TreeRecords
 from .recovery import StandShape, learn_shape
 from .tree_table import DBH, HEIGHT, SPECIES, TreeTable
 from .validation import Trial, Validation, cuts_of
+from .verdict import mortality_verdict
 
 _FEWEST_PLOTS_WITH_DEATHS = 2
 # Below these, inner folds have too few deaths to tune a learner.

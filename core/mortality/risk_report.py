@@ -9,7 +9,6 @@ import numpy as np
 
 from ..files.table import Table
 from ..language import tr
-from ..learning.verdict import mortality_verdict
 from ..legends import Legend, Swatch
 from ..own_words import shown_drivers
 from ..partitions.census import census
@@ -17,6 +16,7 @@ from ..report.blocks import Block, Findings, Grid, Section
 from ..report.layers import class_totals, map_and_classes, status_grid
 from ..tools.mortality import RiskOptions
 from .model import MortalityModel
+from .verdict import mortality_verdict
 
 # Light to dark, so that the order survives colour blindness and a grey print.
 _RAMP = ("#fff3b8", "#fed976", "#fdae4b", "#f5853a", "#e0512a", "#bb2121", "#800f26")

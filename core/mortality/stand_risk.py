@@ -15,7 +15,7 @@ from ..files.table import Table
 from ..learning.explain import shapley
 from ..learning.inputs import join_future, keep_doubts, unseen
 from ..learning.predictors import Columns, check_scale, is_complete, take
-from ..learning.verdict import mortality_verdict, warn_if_unreliable
+from ..learning.verdict import warn_if_unreliable
 from ..own_words import DRIVER_WORDS
 from ..parallel import in_parallel
 from ..report.blocks import Findings
@@ -26,6 +26,7 @@ from .model import MortalityModel
 from .risk_report import risk_findings
 from .stand_trees import StandFacts, StandTrees, listed_trees
 from .tree_table import TreeTable
+from .verdict import mortality_verdict
 
 _STANDS_AT_ONCE = 4000
 _DRIVES = 0.15  # on the logit: a topic that raises the odds by a sixth is named as a driver

@@ -13,7 +13,7 @@ from ..feedback import note
 from ..language import tr
 from ..learning.inputs import refuse_lacking, unseen
 from ..learning.predictors import Column, check_scale, is_complete
-from ..learning.verdict import mortality_verdict, warn_if_unreliable
+from ..learning.verdict import warn_if_unreliable
 from ..parallel import in_chunks
 from ..regression.local import predict_on_plots
 from ..report.blocks import Findings, Picture, Section
@@ -23,6 +23,7 @@ from ..tools.mortality import PredictMortality
 from .hazard import as_sample, design
 from .model import MortalityModel
 from .tree_table import SIZES, SPECIES, TreeTable
+from .verdict import mortality_verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -19,11 +19,12 @@ from ...learning.inputs import Provenance
 from ...learning.predictors import Categories, Columns, Predictor, gaps, take, varies, widths
 from ...learning.scores import Resampler, Score, balanced_accuracy, confusion
 from ...learning.tuning import MOST_ROWS
-from ...learning.verdict import site_verdict, warn_if_unreliable
+from ...learning.verdict import warn_if_unreliable
 from ...parallel import in_parallel
 from ...tools.site_model import SiteFitting
 from .inputs import TooLittleDataError, choose_columns, read_blocks, read_grades, read_types
 from .rule import TYPE, GradedStands, GradeRule, Recipe, fit_rule, likeliest
+from .verdict import site_verdict
 
 GRADES = 3
 _FEWEST_STANDS, _FEWEST_BLOCKS = 30, 3

@@ -13,13 +13,14 @@ from ...errors import InputError, listing
 from ...files.table import Table
 from ...learning.inputs import join_future, keep_doubts, unseen
 from ...learning.predictors import Categories, Columns, is_complete, take
-from ...learning.verdict import site_verdict, warn_if_unreliable
+from ...learning.verdict import warn_if_unreliable
 from ...parallel import in_parallel
 from ...tools.field_names import free_name
 from ...tools.models import FutureClimate
 from ..form.site_curves import ALL_STANDS
 from .fitting import GRADES, SiteModel, can_fill
 from .rule import likeliest
+from .verdict import site_verdict
 
 _ROWS_AT_ONCE = 20_000
 

@@ -10,13 +10,13 @@ from ...learning import scores
 from ...learning.explain import importance, shap_picture
 from ...learning.screening import dropped_grid
 from ...learning.tuning import learner_title
-from ...learning.verdict import site_verdict
 from ...legends import Legend
 from ...partitions.census import census
 from ...report.blocks import Block, Findings, Grid, Section
 from ...report.layers import class_totals, map_and_classes, status_grid
 from ..legends import NUMERALS, grade_change_legend, grade_legend
 from .fitting import GRADES, SiteFit, SiteModel
+from .verdict import site_verdict
 
 _MEASURES = {"precision": scores.precision, "recall": scores.recall, "f1": scores.f1}
 
