@@ -14,6 +14,7 @@ DRIVER_WORDS = {
     "size": "tree size",
     "species": "species",
     "crowding": "competition and stocking",
+    "vigour": "tree vigour",
     "climate": "climate",
     "terrain": "terrain",
     "soil": "soil",

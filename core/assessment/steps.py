@@ -113,9 +113,10 @@ def _mortality(job: _Run, stands: Table, trees: TreeTable | None) -> None:
         with stage(0.0, 0.02):
             joined = join_sites(trees, tool, tool, tool.mortality_predictors)
         supplied = partial(facts.supplies, trees=trees)
-        choice = choose_predictors(trees, tool, tool.mortality_predictors, joined, supplied)
+        name, named = tool.mortality_model, tool.mortality_predictors
+        choice = choose_predictors(trees, tool, name, named, joined, supplied)
         with stage(0.02, 0.8):
-            fit = fit_mortality(trees, choice, tool.mortality_model, tool, positions_m(trees, tool))
+            fit = fit_mortality(trees, choice, name, tool, positions_m(trees, tool), facts.size)
         job.keep(fit.model)
         job.fits["mortality"] = fit_report.fit_findings(fit)
     if model := job.models.of(MortalityModel):

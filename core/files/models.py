@@ -15,7 +15,7 @@ import numpy as np
 from ..errors import InputError
 from ..glossary import version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds records and fields to format 1, whose files are read as they are
 LARGEST_BYTES = 500_000_000  # unpacked; a forest fitted to a million trees takes a tenth of this
 _INDEX = "model.json"
 

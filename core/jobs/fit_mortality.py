@@ -30,7 +30,7 @@ def run(tool: FitMortality, outputs: Outputs) -> Findings:
     with stage(0.0, 0.05):
         joined = join_sites(source, tool, tool, tool.predictors)
     allowed = stands_can_supply if tool.for_stands else lambda meaning: True
-    choice = choose_predictors(source, tool, tool.predictors, joined, allowed)
+    choice = choose_predictors(source, tool, tool.model, tool.predictors, joined, allowed)
     check_categories(table, tool.categories, choice.columns)
     with stage(0.05, 0.9):
         fit = fit_mortality(source, choice, tool.model, tool, positions_m(source, tool))

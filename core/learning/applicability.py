@@ -37,11 +37,15 @@ class Applicability(Record, frozen=True):
         return KDTree(self.points)
 
     def outside(self, x: Floats) -> Bools:
-        points, reach = one_hot(x, self.widths) * self.weights, self.limit * (1 + 1e-9) + 1e-9
+        points, reach = _points(x, self.widths, self.weights), self.limit * (1 + 1e-9) + 1e-9
         # A rough search clears most rows quickly; only the rest need the exact one.
         outside = self._index.query(points, eps=2, distance_upper_bound=reach)[0] > reach
         outside[outside] = self._index.query(points[outside], distance_upper_bound=reach)[0] > reach
         return outside
+
+
+def _points(x: Floats, widths: tuple[int, ...], weights: Floats) -> Floats:
+    return one_hot(np.nan_to_num(x), widths) * weights  # an optional predictor may be empty
 
 
 def fit_applicability(
@@ -51,7 +55,7 @@ def fit_applicability(
 
     weights = np.repeat(importance, np.maximum(widths, 1))
     rows = sample_rows(len(x), _MOST_POINTS, seed)
-    points, folds = one_hot(x[rows], widths) * weights, folds[rows]
+    points, folds = _points(x[rows], widths, weights), folds[rows]
     if len(np.unique(folds)) == 1:
         folds = np.arange(len(rows)) % 5
     distance = np.concatenate(
@@ -62,5 +66,5 @@ def fit_applicability(
     limit = float(min(upper + 1.5 * (upper - lower), distance.max()))
     # Training rows that the sample does not cover are added, so that none is called outside.
     missed = x[Applicability(widths, weights, points, limit).outside(x)]
-    missed = np.unique(one_hot(missed, widths) * weights, axis=0)
+    missed = np.unique(_points(missed, widths, weights), axis=0)
     return Applicability(widths, weights, np.vstack([points, missed]), limit)

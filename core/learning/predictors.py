@@ -78,6 +78,7 @@ class Predictor(Record, frozen=True):
     high: float = 0.0
     levels: tuple[str, ...] = ()
     rare_levels: tuple[str, ...] = ()  # pooled into one more level
+    optional: bool = False  # the model can do without it, so an empty cell is coded as NaN
 
     @property
     def width(self) -> int:
@@ -88,18 +89,23 @@ class Predictor(Record, frozen=True):
     def known_levels(self) -> tuple[str, ...]:
         return self.levels + self.rare_levels
 
+    @property
+    def blank(self) -> float:
+        return np.nan if self.optional else 0.0
+
     def encode(self, column: Column) -> Floats:
         """Return standard scores or codes. An empty cell becomes the mean or commonest level."""
         if not isinstance(column, Categories):
-            return np.where(np.isfinite(column), (column - self.mean) / self.spread, 0.0)
+            return np.where(np.isfinite(column), (column - self.mean) / self.spread, self.blank)
         places = {level.casefold(): code for code, level in enumerate(self.levels)}
-        other = len(self.levels) if self.rare_levels else 0
+        other = len(self.levels) if self.rare_levels else self.blank
         codes = [places.get(level.casefold(), other) for level in column.levels]
-        return np.array([*codes, 0], dtype=float)[column.codes]
+        return np.array([*codes, self.blank], dtype=float)[column.codes]
 
     def decode(self, coded: Floats) -> Column:
         if self.width:
-            return Categories(coded.astype(np.int64), (*self.levels, *self.rare_levels[:1]))
+            codes = np.nan_to_num(coded, nan=-1).astype(np.int64)
+            return Categories(codes, (*self.levels, *self.rare_levels[:1]))
         return coded * self.spread + self.mean
 
     def unseen(self, column: Column) -> Bools:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -77,6 +78,35 @@ def fit_boosting(task: Task, settings: Settings, seed: int, check: Task | None) 
         verbose_eval=False,
     )
     return _stored(booster, 1e-12 if task.kind == "rate" else None)
+
+
+def boost_loss(
+    task: Task,
+    derivatives: Callable[[Floats], tuple[Floats, Floats]],
+    directions: Sequence[int],
+    rounds: int,
+    seed: int,
+) -> TreeEnsemble:
+    """Boost from zero, given the first and second `derivatives` of a loss at the answers so far.
+
+    Answers never fall with a predictor whose direction is 1, nor rise with one of -1.
+    """
+    import xgboost
+
+    parameters = {
+        "base_score": 0.0,
+        "max_depth": 4,
+        "eta": 0.1,
+        "subsample": 0.7,
+        "colsample_bytree": 0.7,
+        "lambda": 20,
+        "min_child_weight": 20,
+        "monotone_constraints": tuple(directions),
+    }
+    booster = xgboost.train(
+        _common(seed) | parameters, _matrix(task), rounds, obj=lambda so_far, _: derivatives(so_far)
+    )
+    return _stored(booster, None)
 
 
 def forest_candidates(task: Task) -> list[Settings]:

@@ -9,26 +9,47 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Ints
 from ..environment.variables import describe
 from ..errors import InputError, listing
 from ..feedback import note
 from ..learning.inputs import environment_fields, is_category, is_sparse, refuse_empty
-from ..learning.predictors import Categories, Column
+from ..learning.predictors import Categories, Column, is_empty
 from ..tools.field_names import best_fits, plain_name
 from ..tools.trees import TreeFields
 from ..trees.competition import PLOT_NAMES, TREE_NAMES
 from ..trees.leaks import leak, refuse_leak, survivor_sizes
-from .tree_table import DBH, DERIVED, HEIGHT, IN_UNIT, SIZES, SPECIES, TreeTable
+from .tree_table import (
+    DBH,
+    DERIVED,
+    GROWTH,
+    HEIGHT,
+    IN_UNIT,
+    PLOT_RATIOS,
+    QUALITY,
+    SIZES,
+    SPECIES,
+    SPECIES_SHARE,
+    TreeTable,
+)
 
 SIZE = (*SIZES, "inv_dbh", "dbh_sq", "slenderness", "crown_ratio_pct", "crown_width_m")
 COMPETITION = (*TREE_NAMES, "hegyi")
 STRUCTURE = (*PLOT_NAMES, "stand_age", "thinned", "ba_removed_m2ha", "stems_removed_ha")
 FIELD_TERRAIN = ("elevation", "slope_pct", "aspect_cos", "aspect_sin")
-_DEFAULTS = (
+VIGOUR = (QUALITY, GROWTH)
+_PAPERS = (
     *(DBH, "inv_dbh", SPECIES, HEIGHT, "slenderness", "crown_ratio_pct", "crown_width_m"),
     *("bal_m2ha", "plot_ba_m2ha", "bal_ratio", "rel_height", "hegyi"),
     *("plot_qmd_cm", "rel_spacing", "stand_age", "ba_removed_m2ha", "site_form"),
 )
+_LASTING = (
+    *(DBH, SPECIES, "bal_m2ha", "plot_ba_m2ha", *PLOT_RATIOS),
+    *("stand_age", "ba_removed_m2ha", "site_form"),
+)
+# Heights are among these, since those recovered for a stand cannot tell its broken trees.
+_OF_TREE_LISTS = (*VIGOUR, "crown_ratio_pct", "crown_width_m", "slenderness", "rel_height", "hegyi")
+_FEWEST_DEATHS = 30  # among the trees that have one of those
 _TERRAIN_CLASSES = ("dem_aspect_class", "dem_position")
 # Known only afterwards, or mere labels: they raise scores without raising skill.
 _NEVER = re.compile(
@@ -44,22 +65,37 @@ class Choice:
     meanings: dict[str, str]
     named: bool
     site: tuple[str, ...] = ()  # default site and climate predictors, which are screened
+    optional: tuple[str, ...] = ()  # what only tree lists have, and only some trees need have
 
     @property
     def required(self) -> dict[str, Column]:
         """What a tree must have. A plot is not lost for want of a default slope or elevation."""
-        optional = set(self.site) & set(FIELD_TERRAIN)
-        return {name: column for name, column in self.columns.items() if name not in optional}
+        spared = set(self.site) & set(FIELD_TERRAIN) | set(self.optional)
+        return {name: column for name, column in self.columns.items() if name not in spared}
 
 
 def topic(meaning: str) -> str:
     """Return what a predictor is about, as the drivers of risk are named."""
-    topics = {"size": SIZE, "species": [SPECIES], "crowding": COMPETITION + STRUCTURE}
+    topics = {
+        "size": SIZE,
+        "species": (SPECIES, SPECIES_SHARE),
+        "crowding": COMPETITION + STRUCTURE,
+        "vigour": VIGOUR,
+    }
     found = next((name for name, members in topics.items() if meaning in members), None)
     variable = describe(meaning)
     return found or (
         variable.group if variable else "terrain" if meaning in FIELD_TERRAIN else "other"
     )
+
+
+def describes_site(meaning: str, column: Column, visit: Ints) -> bool:
+    """Say whether a predictor belongs to the place. An unknown one does if neighbours share it."""
+    if topic(meaning) != "other":
+        return topic(meaning) in ("climate", "terrain", "soil")
+    values = np.nan_to_num(column.codes if isinstance(column, Categories) else column)
+    _, first, own = np.unique(visit, return_index=True, return_inverse=True)
+    return bool((values == values[first][own]).all())
 
 
 def named_predictors(trees: TreeTable, names: Sequence[str], categories: Sequence[str]) -> Choice:
@@ -104,8 +140,13 @@ def default_predictors(
     joined: Sequence[str],
     allowed: Callable[[str], bool],
     categories: Sequence[str],
+    *,
+    lasting: bool,
 ) -> Choice:
-    """Take what the table has of size, species, competition, site and climate."""
+    """Take what the table has of size, species, competition, site and climate.
+
+    The `lasting` model has a list of its own; the others share that of the papers.
+    """
     table, known = trees.table, np.isfinite(trees.outcome)
     dead = trees.outcome[known] == 1
     trees.required("tree_dbh")
@@ -118,10 +159,18 @@ def default_predictors(
     if "dem_elev" not in site:
         site += FIELD_TERRAIN
     columns, sparse, leaking = {}, [], []
-    for meaning in filter(allowed, filter(trees.has, [*_DEFAULTS, *site])):
+    usual = (
+        _LASTING if lasting else [n for n in _PAPERS if n not in PLOT_RATIOS or trees.field_of(n)]
+    )
+    optional = list(filter(trees.has, _OF_TREE_LISTS if lasting else ()))
+    for meaning in [*filter(allowed, filter(trees.has, [*usual, *site])), *optional]:
         categorical = meaning in table and is_category(table, meaning, categories)
         column = trees.column(meaning, categorical=categorical)
-        if is_sparse(meaning, column[known], joined):
+        if meaning in optional:
+            scarce = (dead & ~is_empty(column[known])).sum() < _FEWEST_DEATHS
+        else:
+            scarce = is_sparse(meaning, column[known], joined)
+        if scarce:
             sparse.append(meaning)
         elif leak(**_evidence(trees, column)):
             leaking.append(meaning)
@@ -139,9 +188,8 @@ def default_predictors(
             "were later felled, which this table may lack.",
             table=table.name,
         )
-    return Choice(
-        columns, {name: name for name in columns}, False, tuple(n for n in site if n in columns)
-    )
+    kept = (tuple(name for name in names if name in columns) for names in (site, optional))
+    return Choice(columns, {name: name for name in columns}, False, *kept)
 
 
 def inputs_of(meaning: str) -> tuple[str, ...]:

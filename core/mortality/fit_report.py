@@ -13,20 +13,23 @@ from ..learning.tuning import learner_title
 from ..regression.sample import Sample
 from ..report.blocks import Block, Findings, Grid, Section
 from .choice import COMPETITION, topic
+from .disturbance_report import disturbance_findings
 from .fitting import STACKED
-from .hazard import as_sample
+from .hazard import Member, as_sample
 from .model import MortalityFit
 from .plots import classes_picture, curves_picture, effects_picture
+from .stand_report import stand_section
 from .tree_table import DBH
 from .validation import Validation
-from .verdict import mortality_verdict
+from .verdict import map_verdict, tree_verdict
 
 
 def fit_findings(
     fit: MortalityFit, cuts: tuple[float, ...] = (), independent: Validation | None = None
 ) -> Findings:
     model, hazard = fit.model, fit.model.hazard
-    verdict, shares = mortality_verdict(model.auc), importance(fit.shap[1])
+    verdict, shares = tree_verdict(model.auc), importance(fit.shap[1])
+    learnt = [member for member in hazard.members.values() if isinstance(member, Member)]
     summary: dict[str, Any] = {
         "model": model.name,
         "annual": hazard.annual,
@@ -34,11 +37,10 @@ def fit_findings(
         "deaths": fit.trees.dead.sum(),
         "plots": len(np.unique(fit.trees.plot)),
         "predictors": [predictor.name for predictor in hazard.needed],
+        "tree_list_predictors": [predictor.name for predictor in hazard.optional],
         "dropped": fit.fits.dropped,
         "blend": hazard.weights,
-        "settings": {
-            n: s for member in hazard.members.values() for n, s in member.settings.items()
-        },
+        "settings": {n: s for m in learnt for n, s in m.settings.items()},
         "importance": dict(zip((p.name for p in hazard.predictors), shares, strict=True)),
         "cut_points": model.cuts,
         **(hazard.regression.summary() if hazard.regression else {}),
@@ -47,13 +49,21 @@ def fit_findings(
     summary["validation"]["given_cuts"] = [
         {"cut": cut, **fit.by_plot.calls_at(model.name, cut)} for cut in cuts
     ]
+    if model.stand_score:
+        summary["stand_validation"] = model.stand_score.summary()
+        summary["stand_validation"]["verdict"] = map_verdict(model.stand_score).text
+    events = Findings({})
+    if lasting := fit.fits.lasting:
+        events = disturbance_findings(fit, lasting)
+        summary |= {**events.summary, "competition_may_lower_risk": lasting.competition_freed}
     if fit.by_block:
         summary["spatial_validation"] = {**fit.by_block.summary(), "block_size_m": fit.block_size_m}
     if independent:
         summary["independent_validation"] = independent.summary()
 
     def sections() -> list[Section]:
-        found = [_scores(fit, independent), _calls(fit, cuts), _drivers(fit)]
+        found = [stand_section(fit.stand_test)] if fit.stand_test else []
+        found += [*events.sections(), _scores(fit, independent), _calls(fit, cuts), _drivers(fit)]
         if regression := hazard.regression:
             from ..regression.sections import correlogram_section, model_sections
 
@@ -71,7 +81,8 @@ def fit_findings(
 
 def training_sample(fit: MortalityFit) -> Sample:
     hazard = fit.model.hazard
-    return as_sample(hazard.predictors, hazard.encode(fit.trees.columns, len(fit.trees)), fit.trees)
+    x = np.nan_to_num(hazard.encode(fit.trees.columns, len(fit.trees)))
+    return as_sample(hazard.predictors, x, fit.trees)
 
 
 def _titles() -> dict[str, str]:
@@ -81,7 +92,7 @@ def _titles() -> dict[str, str]:
         "bayes": tr("Bayesian model"),
         **{name: learner_title(name) for name in STACKED},
         "stack": tr("Stack"),
-        "auto": tr("Blend (auto)"),
+        "auto": tr("Lasting risk (auto)"),
     }
 
 
@@ -97,20 +108,24 @@ def _score_grid(caption: str, validation: Validation) -> Grid:
 
 
 def _scores(fit: MortalityFit, independent: Validation | None) -> Section:
-    hazard, trees = fit.model.hazard, fit.trees
+    trees = fit.trees
     blocks: list[Block] = [
-        mortality_verdict(fit.model.auc),
+        tree_verdict(fit.model.auc),
         tr(
             "The model rests on {trees:,} trees, of which {deaths:,} died, on {plots:,} plots. "
-            "Screening, tuning and calibration were repeated without each fold of plots.",
+            "The whole procedure was repeated without each fold of plots.",
             trees=len(trees),
             deaths=trees.dead.sum(),
             plots=len(np.unique(trees.plot)),
         ),
     ]
-    if fit.model.name == "auto":
-        parts = ", ".join(f"{_titles()[name]} {w:.0%}" for name, w in hazard.weights.items())
-        blocks.append(tr("The blend is: {parts}.", parts=parts))
+    if fit.fits.lasting and fit.fits.lasting.struck.any():
+        blocks.append(
+            tr(
+                "These scores count the trees that events killed. A model that remembered where "
+                "those stood would score higher here, and map later years worse."
+            )
+        )
     blocks.append(_score_grid(tr("Scores on held-out plots"), fit.by_plot))
     if fit.by_block and fit.block_size_m:
         caption = tr("Scores on held-out blocks of {size:g} km", size=fit.block_size_m / 1000)
@@ -132,7 +147,7 @@ def _scores(fit: MortalityFit, independent: Validation | None) -> Section:
     }
     sizes = {label: size for label, size in sizes.items() if np.isfinite(size).any()}
     blocks += [classes_picture(fit.by_plot, sizes)] if sizes else []
-    return Section(tr("How well the mortality model predicts"), blocks)
+    return Section(tr("How well the model predicts single trees"), blocks)
 
 
 def _calls(fit: MortalityFit, cuts: tuple[float, ...]) -> Section:
@@ -163,6 +178,8 @@ def _drivers(fit: MortalityFit) -> Section:
         ),
         effects_picture(hazard, rows, order),
     ]
+    if fit.fits.lasting and fit.fits.lasting.competition_freed:
+        blocks.append(tr("On these plots trees plainly died less where competition was greater, and the model follows that."))
     if len(fit.fits.hazards) > 1:
         shares = {
             _titles()[name]: 100 * importance(explain_sample(other.log_odds, rows[:60], 1)[1])
@@ -182,7 +199,7 @@ def set_findings(fit: MortalityFit) -> Findings:
 
     sets: dict[str, list[str]] = {"tree": [], "stand": [], "climate": []}
     for name, meaning in fit.model.meanings.items():
-        of_tree = topic(meaning) in ("size", "species") or meaning in COMPETITION
+        of_tree = topic(meaning) in ("size", "species", "vigour") or meaning in COMPETITION
         sets["tree" if of_tree else "climate" if topic(meaning) == "climate" else "stand"] += [name]
     folds, recipe = fit.by_plot.fold.astype(np.int64), fit.recipe
     found = compare_predictor_sets(

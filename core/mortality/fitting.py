@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from ..arrays import Floats, Ints
 from ..errors import InputError
@@ -19,19 +20,21 @@ from ..regression.bayes import fit_bayes
 from ..regression.glm import fit_glm
 from ..regression.mixed import fit_glmm
 from ..regression.model import Regression
-from ..regression.penalised import fit_at_penalty, fit_penalised
+from ..regression.penalised import fit_penalised
 from ..regression.sample import Sample
+from .choice import describes_site
 from .hazard import Hazard, Member, as_sample
+from .lasting import LastingRisk
+from .lasting_fit import LastingFit, fit_lasting
 from .records import TreeRecords
 
 STATISTICAL = ("glm", "glmm", "bayes")
 STACKED = ("rf", "svm", "xgboost")
+TUNED = (*STACKED, "stack")
 PENALTIES = {"lasso": (1.0,), "ridge": (0.0,), "elastic-net": (0.0, 0.25, 0.5, 0.75, 1.0)}
 SITE_VIF = 10.0
 _DEATHS_TO_TUNE = 2500
 _DEATHS_TO_FIT = 40_000
-_BLEND_PARTS = 6
-_LAMBDAS = 10.0 ** np.arange(0, -4.1, -0.5)  # the ridge penalties that the blend's GLM tries
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Recipe:
     fewest_of_a_category: int = 1
     effective_draws: int = 1000
     seed: int = 1
+    meanings: dict[str, str] = field(default_factory=dict)
+    optional: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,7 @@ class Fits:
     checked: TreeRecords
     checked_counts: Floats  # how many trees each checked one stands for
     checked_p: dict[str, Floats]
+    lasting: LastingFit | None = None
 
 
 def fit_hazards(trees: TreeRecords, recipe: Recipe) -> Fits:
@@ -72,18 +78,29 @@ def fit_hazards(trees: TreeRecords, recipe: Recipe) -> Fits:
     columns = {name: column for name, column in trees.columns.items() if name not in dropped}
     dropped |= screen(columns, max_vif=recipe.max_vif, max_correlation=recipe.max_correlation)
     columns = {name: column for name, column in columns.items() if name not in dropped}
-    if not columns:
+    if not columns.keys() - set(recipe.optional):
         raise InputError("No predictor varies among the trees. Name others with --predictors.")
-    predictors = describe(columns, recipe.fewest_of_a_category)
+    predictors = [
+        replace(predictor, optional=predictor.name in recipe.optional)
+        for predictor in describe(columns, recipe.fewest_of_a_category)
+    ]
     x = encode(predictors, columns)
-    if recipe.model not in STATISTICAL:
+    if recipe.model in TUNED:
         with quietly():
             return _Contest(trees, predictors, x, recipe).run(dropped)
-    sample = as_sample(predictors, x, trees)
-    regression = _regression(sample, trees.plot, recipe)
-    hazard = Hazard(predictors, {recipe.model: Member(regression, {}, {})}, {recipe.model: 1.0})
+    member: Member | LastingRisk
+    if recipe.model == "auto":
+        places = [
+            n for n, c in columns.items() if describes_site(recipe.meanings[n], c, trees.visits)
+        ]
+        lasting = fit_lasting(trees, predictors, x, recipe.meanings, places, recipe.seed)
+        member = lasting.model
+    else:
+        lasting, sample = None, as_sample(predictors, x, trees)
+        member = Member(_regression(sample, trees.plot, recipe), {}, {})
+    hazard = Hazard(predictors, {recipe.model: member}, {recipe.model: 1.0})
     fitted = {recipe.model: hazard.predict(x, trees.years)}
-    return Fits({recipe.model: hazard}, dropped, trees, np.ones(len(trees)), fitted)
+    return Fits({recipe.model: hazard}, dropped, trees, np.ones(len(trees)), fitted, lasting)
 
 
 def _regression(sample: Sample, plot: Ints, recipe: Recipe) -> Regression:
@@ -104,7 +121,7 @@ def _regression(sample: Sample, plot: Ints, recipe: Recipe) -> Regression:
 
 
 class _Contest:
-    """Tunes and calibrates learners on inner folds of whole plots, then stacks or blends them."""
+    """Tunes and calibrates learners on inner folds of whole plots, then stacks them."""
 
     def __init__(
         self, trees: TreeRecords, predictors: list[Predictor], x: Floats, recipe: Recipe
@@ -130,17 +147,7 @@ class _Contest:
             self.held_out[name] = regression.predict(answers, self.checked.years)
             settings = {learner: tuned[learner].settings for learner in team}
             self.members[name] = Member(regression, {n: fitted[n] for n in team}, settings)
-        if model == "auto":
-            self._add_regressions(*full)
         hazards = {n: Hazard(self.predictors, {n: m}, {n: 1.0}) for n, m in self.members.items()}
-        if model == "auto":
-            weights = self._blend_weights()
-            hazards["auto"] = Hazard(
-                self.predictors, {n: self.members[n] for n in weights}, weights
-            )
-            self.held_out["auto"] = np.sum(
-                [w * self.held_out[n] for n, w in weights.items()], axis=0
-            )
         return Fits(hazards, dropped, self.checked, self.counts, self.held_out)
 
     def _task(self, rows: Ints, counts: Floats) -> Task:
@@ -154,31 +161,3 @@ class _Contest:
         trees = self.checked
         weight = trees.stems * self.counts
         return fit_glm(Sample(answers, tuple(names), trees.dead, (), trees.interval, weight))
-
-    def _add_regressions(self, rows: Ints, counts: Floats) -> None:
-        def sample(rows: Ints, counts: Floats) -> Sample:
-            trees = replace(self.trees.take(rows), weight=counts)
-            return as_sample(self.predictors, self.x[rows], trees)
-
-        small = sample(self.rows, self.counts)
-        penalty = fit_penalised(small, self.folds, alphas=(0.0,), lambdas=_LAMBDAS).penalty
-        assert penalty is not None
-        held_out = np.empty(len(small))
-        for fold in np.unique(self.folds):
-            out = self.folds == fold
-            fit = fit_at_penalty(small.rows(~out), 0.0, penalty.strength)
-            held_out[out] = fit.predict(small.x[out], self.checked.years[out])
-        self.held_out["glm"] = held_out
-        self.members["glm"] = Member(
-            fit_at_penalty(sample(rows, counts), 0.0, penalty.strength), {}, {}
-        )
-
-    def _blend_weights(self) -> dict[str, float]:
-        """Fill the blend a part at a time with the member that helps most (Caruana et al. 2004)."""
-        dead = self.checked.dead
-        fits = {n: np.where(dead, p, 1 - p) for n, p in self.held_out.items() if n != "stack"}
-        chosen: list[str] = []
-        for _ in range(_BLEND_PARTS):
-            so_far = sum(fits[name] for name in chosen)
-            chosen.append(max(fits, key=lambda n: self.counts @ np.log(so_far + fits[n] + 1e-12)))
-        return {name: chosen.count(name) / len(chosen) for name in dict.fromkeys(chosen)}

@@ -14,6 +14,7 @@ from ..learning.tuning import Fitted
 from ..parallel import in_chunks
 from ..regression.model import Regression
 from ..regression.sample import Sample
+from .lasting import LastingRisk
 from .records import TreeRecords
 
 
@@ -53,6 +54,13 @@ class Member(Record, frozen=True):
     learners: dict[str, Fitted]
     settings: dict[str, dict[str, Any]]
 
+    @property
+    def annual(self) -> bool:
+        return self.regression.annual
+
+    def probability(self, eta: Floats, years: Floats | float = 1.0) -> Floats:
+        return self.regression.probability(eta, years)
+
     def linear_predictor(self, predictors: Sequence[Predictor], x: Floats) -> Floats:
         answers = [learner.predict(x) for learner in self.learners.values()]
         if answers:
@@ -65,28 +73,49 @@ class Hazard(Record, frozen=True):
     """A weighted mean of its members' probabilities."""
 
     predictors: list[Predictor]
-    members: dict[str, Member]
+    members: dict[str, Member | LastingRisk]
     weights: dict[str, float]
 
     @property
     def annual(self) -> bool:
-        return all(member.regression.annual for member in self.members.values())
+        return all(member.annual for member in self.members.values())
 
     @property
     def regression(self) -> Regression | None:
         """The regression on the predictors themselves, if the model is just that."""
         first, *others = self.members.values()
-        return None if others or first.learners else first.regression
+        if others or isinstance(first, LastingRisk) or first.learners:
+            return None
+        return first.regression
+
+    @property
+    def lasting(self) -> LastingRisk | None:
+        """The model of lasting risk and disturbance, if this is one."""
+        first = next(iter(self.members.values()))
+        return first if isinstance(first, LastingRisk) else None
+
+    @property
+    def rate_years(self) -> float:
+        """The time over which a stand's annual mortality is the mean.
+
+        The frail die first, so the first year's rate is above any that remeasured plots show.
+        """
+        return (self.lasting and self.lasting.interval_years) or 1.0
 
     @property
     def needed(self) -> list[Predictor]:
-        """The predictors that are left after any selection."""
+        """The predictors that are left after any selection, but for the optional ones."""
         alone = self.regression
-        return [p for p in self.predictors if alone is None or p.name in alone.used_terms]
+        used = [p for p in self.predictors if alone is None or p.name in alone.used_terms]
+        return [p for p in used if not p.optional]
+
+    @property
+    def optional(self) -> list[Predictor]:
+        return [p for p in self.predictors if p.optional]
 
     def encode(self, columns: Columns, count: int) -> Floats:
         """Return the coded predictors of `count` trees; `columns` holds the needed ones."""
-        x = np.zeros((count, len(self.predictors)))
+        x = np.tile([p.blank for p in self.predictors], (count, 1))
         for j, predictor in enumerate(self.predictors):
             if predictor.name in columns:
                 x[:, j] = predictor.encode(columns[predictor.name])
@@ -108,7 +137,7 @@ class Hazard(Record, frozen=True):
 
     def probability(self, linear_predictors: Floats, years: Floats | float = 1.0) -> Floats:
         members = zip(self.members.items(), linear_predictors.T, strict=True)
-        parts = [self.weights[n] * m.regression.probability(eta, years) for (n, m), eta in members]
+        parts = [self.weights[n] * m.probability(eta, years) for (n, m), eta in members]
         return np.sum(parts, axis=0)
 
     def predict(self, x: Floats, years: Floats | float = 1.0) -> Floats:

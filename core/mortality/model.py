@@ -19,15 +19,19 @@ from ..learning.predictors import Categories, is_complete, widths
 from ..learning.scores import Score
 from ..learning.verdict import warn_if_unreliable
 from ..parallel import in_parallel
+from ..stands.size import StandSize
 from ..tools.mortality import MortalityFitting
 from .choice import Choice, default_predictors, named_predictors
-from .fitting import PENALTIES, STATISTICAL, Fits, Recipe, fit_hazards
+from .fitting import PENALTIES, STATISTICAL, TUNED, Fits, Recipe, fit_hazards
 from .hazard import Hazard
+from .plot_stands import PlotStands
 from .records import TreeRecords
 from .recovery import StandShape, learn_shape
+from .stand_score import Forward, StandScore, StandTest, forward_split, stand_test
 from .tree_table import DBH, HEIGHT, SPECIES, TreeTable
 from .validation import Trial, Validation, cuts_of
-from .verdict import mortality_verdict
+from .verdict import map_verdict, tree_verdict
+from .visits import Visits
 
 _FEWEST_PLOTS_WITH_DEATHS = 2
 # Below these, inner folds have too few deaths to tune a learner.
@@ -35,7 +39,10 @@ _DEATHS_TO_LEARN, _PLOTS_TO_LEARN = 40, 8
 
 
 class MortalityModel(Record, frozen=True):
-    """`refits` left out one fold of plots each; their spread gives predictions an interval."""
+    """`refits` left out one fold of blocks or plots each; their spread gives an interval.
+
+    `stand_score` is None without intervals or DBH, and in a model of format 1.
+    """
 
     name: str
     hazard: Hazard
@@ -48,6 +55,11 @@ class MortalityModel(Record, frozen=True):
     applicability: Applicability
     stand_shape: StandShape
     provenance: Provenance
+    stand_score: StandScore | None = None
+
+    @property
+    def map_score(self) -> StandScore | Score:
+        return self.stand_score or self.auc
 
 
 @dataclass(frozen=True)
@@ -64,11 +76,13 @@ class MortalityFit:
     by_block: Validation | None
     block_size_m: float | None
     shap: tuple[Floats, Floats]
+    stand_test: StandTest | None
 
 
 def choose_predictors(
     source: TreeTable,
     options: MortalityFitting,
+    model: str,
     names: Sequence[str],
     joined: Sequence[str],
     allowed: Callable[[str], bool],
@@ -86,16 +100,25 @@ def choose_predictors(
         )
     if names:
         return named_predictors(source, names, options.categories)
-    return default_predictors(source, joined, allowed, options.categories)
+    return default_predictors(source, joined, allowed, options.categories, lasting=model == "auto")
 
 
 def fit_mortality(
-    source: TreeTable, choice: Choice, name: str, options: MortalityFitting, xy: Floats | None
+    source: TreeTable,
+    choice: Choice,
+    name: str,
+    options: MortalityFitting,
+    xy: Floats | None,
+    like: StandSize | None = None,
 ) -> MortalityFit:
-    """Fit the model called `name` and score it. `xy` is each row's place in metres, if known."""
+    """Fit the model called `name` and score it. `xy` is each row's place in metres, if known.
+
+    `like` are the stands to be mapped, if known: plots are scored by the attributes that they have.
+    """
     everything, usable = _usable(source, choice)
     rows = np.flatnonzero(usable)
-    trees, xy = everything.take(rows), None if xy is None else xy[rows]
+    xy = None if xy is None else xy[rows]
+    trees = replace(everything.take(rows), xy=xy)
     if _numbers_start_again(trees, xy):
         trees = replace(trees, plot=trees.nested_plot)
     recipe = _recipe(source, trees, choice, name, options)
@@ -117,12 +140,21 @@ def fit_mortality(
             table=source.table.name,
         )
     with stage(0.0, 0.95, "Fitting and scoring the mortality model"):
-        fits, refits, validations = _cross_validate(trees, groupings, recipe)
+        fits, refits, validations, forward = _cross_validate(trees, groupings, recipe)
 
+    if fits.lasting:
+        struck = rows[fits.lasting.struck]
+        source.table.flag("passing_event", np.isin(np.arange(len(source.table)), struck))
     hazard, by_plot = fits.hazards[recipe.model], validations[0]
     x = hazard.encode(trees.columns, len(trees))
     shap = explain_sample(hazard.log_odds, x, options.seed)
-    kinds = widths(hazard.predictors)
+    kinds, shape, test = widths(hazard.predictors), _stand_shape(source, rows), None
+    if hazard.annual and source.has(DBH) and np.isfinite(source.numbers(DBH)[rows]).any():
+        stands = PlotStands.of(source, rows, Visits.of(trees), hazard, choice.meanings, shape, like)
+        test = stand_test(stands, validations[-1], refits, forward, by_plot=len(groupings) == 1)
+    required = [not predictor.optional for predictor in hazard.predictors]
+    typical = np.where(kinds, 0.0, np.average(x, axis=0, weights=trees.stems))
+    weights = importance(shap[1]) * required
     model = MortalityModel(
         recipe.model,
         hazard,
@@ -131,21 +163,25 @@ def fit_mortality(
         {option: field for option, field in source.fields.items() if field},
         by_plot.scores[recipe.model]["auc"],
         cuts_of(fits)[recipe.model],
-        np.where(kinds, 0.0, np.average(x, axis=0, weights=trees.stems)),
-        fit_applicability(x, kinds, importance(shap[1]), by_plot.fold.astype(int), options.seed),
-        _stand_shape(source, rows),
+        np.where(required, typical, np.nan),
+        fit_applicability(x, kinds, weights, by_plot.fold.astype(int), options.seed),
+        shape,
         Provenance.of(source.table, len(rows), options.seed, hazard.predictors),
+        test.score if test else None,
     )
-    warn_if_unreliable(mortality_verdict(model.auc))
+    warn_if_unreliable(map_verdict(test.score) if test else tree_verdict(model.auc))
     by_block = validations[1] if len(validations) > 1 else None
-    return MortalityFit(model, recipe, fits, source, trees, rows, by_plot, by_block, size, shap)
+    return MortalityFit(
+        model, recipe, fits, source, trees, rows, by_plot, by_block, size, shap, test
+    )
 
 
 def _usable(source: TreeTable, choice: Choice) -> tuple[TreeRecords, Bools]:
     table = source.table
     trees, known = source.records(choice.columns)
     complete = is_complete(choice.required, len(trees))
-    table.flag("filled_predictor", known & complete & ~is_complete(choice.columns, len(trees)))
+    usual = {name: c for name, c in choice.columns.items() if name not in choice.optional}
+    table.flag("filled_predictor", known & complete & ~is_complete(usual, len(trees)))
     table.flag("no_outcome", ~known)
     table.flag("missing_predictor", ~complete)
     if not (usable := known & complete).all():
@@ -178,12 +214,17 @@ def _numbers_start_again(trees: TreeRecords, xy: Floats | None) -> bool:
 
 def _can_hold_out(trees: TreeRecords, groups: Ints, recipe: Recipe) -> bool:
     """Say whether every training set would still hold deaths and survivors in enough groups."""
-    fewest = _FEWEST_PLOTS_WITH_DEATHS if recipe.model in STATISTICAL else OUTER_FOLDS
+    fewest = OUTER_FOLDS if recipe.model in TUNED else _FEWEST_PLOTS_WITH_DEATHS
     if recipe.model in ("glmm", "bayes"):  # two plots must be left, whichever group is held out
         first = np.unique(trees.nested_plot, return_index=True)[1]
         if len(first) - np.unique(groups[first], return_counts=True)[1].max() < 2:
             return False
     return all(len(np.unique(groups[rows])) >= fewest for rows in (trees.dead, ~trees.dead))
+
+
+def _can_tune(trees: TreeRecords) -> bool:
+    plots = len(np.unique(trees.plot[trees.dead]))
+    return bool(trees.dead.sum() >= _DEATHS_TO_LEARN) and plots >= _PLOTS_TO_LEARN
 
 
 def _refuse_idle_options(name: str, options: MortalityFitting) -> None:
@@ -214,16 +255,12 @@ def _recipe(
             **counts,
         )
     _refuse_idle_options(name, options)
-    if name not in STATISTICAL and (deaths < _DEATHS_TO_LEARN or plots < _PLOTS_TO_LEARN):
-        if name != "auto":
-            raise InputError(
-                "{table} has {deaths:,} deaths on {plots:,} plots, too few to tune a learner, "
-                "which needs 40 on 8. Use --model glm.",
-                **counts,
-            )
-        note("{table}: with {deaths:,} deaths on {plots:,} plots, auto fits a GLM.", **counts)
-        name = "glm"
-        options = replace(options, selection="stepwise-from-empty")
+    if name in TUNED and not _can_tune(trees):
+        raise InputError(
+            "{table} has {deaths:,} deaths on {plots:,} plots, too few to tune a learner, "
+            "which needs 40 on 8. Use --model glm.",
+            **counts,
+        )
     intercepts = options.intercepts
     if intercepts == "auto":
         intercepts = "block_plot" if trees.has_blocks_of_plots else "plot"
@@ -246,37 +283,48 @@ def _recipe(
         # A species needs some deaths of its own before it gets a figure of its own.
         1 if choice.named else max(30, round(3 / trees.dead.mean())),
         seed=options.seed,
+        meanings=choice.meanings,
+        optional=choice.optional,
     )
 
 
 def _cross_validate(
     trees: TreeRecords, groupings: list[Ints], recipe: Recipe
-) -> tuple[Fits, list[Hazard], list[Validation]]:
-    """Return the fit to all trees, the refits without each fold of plots, and the validations."""
+) -> tuple[Fits, list[Hazard], list[Validation], Forward | None]:
+    """Return the fit to all trees, the refits of the last grouping, the validation of each
+    grouping, and the fit to the earlier years if there are later ones.
+    """
     dead, quick = trees.dead.astype(np.int64), replace(recipe, effective_draws=100)
     folds = [group_folds(groups, dead, OUTER_FOLDS, recipe.seed) for groups in groupings]
-    held_out = [(g, fold == k) for g, fold in enumerate(folds) for k in np.unique(fold)]
+    splits = [(g, fold != k, fold == k) for g, fold in enumerate(folds) for k in np.unique(fold)]
+    visits, first_year = Visits.of(trees), None
+    if found := forward_split(visits):
+        before, after = (chosen[visits.of_tree] for chosen in found[:2])
+        if _can_tune(trees.take(before)) and 0 < dead[after].mean() < 1 > dead[before].mean():
+            splits, first_year = [*splits, (-1, before, after)], found[2]
 
-    def run(out: Bools | None) -> tuple[Fits | None, Hazard, Trial | None]:
-        if out is None:
+    def run(split: tuple[int, Bools, Bools] | None) -> tuple[Fits | None, Hazard, Trial | None]:
+        if split is None:
             fits = fit_hazards(trees, recipe)
             return fits, fits.hazards[recipe.model], None
-        trained = trees.take(~out)
+        trained = trees.take(split[1])
         with quietly():
             fits = fit_hazards(trained, _within_reach(quick, trained))
-            trial = Trial.of(fits, trees, np.flatnonzero(out), trained)
+            trial = Trial.of(fits, trees, np.flatnonzero(split[2]), trained)
         return None, fits.hazards[recipe.model], trial
 
-    (fits, _, _), *others = in_parallel(run, [None, *(out for _, out in held_out)])
+    (fits, _, _), *others = in_parallel(run, [None, *splits])
     assert fits is not None
-    runs = [(g, hazard, trial) for (g, _), (_, hazard, trial) in zip(held_out, others, strict=True)]
+    runs = [(g, hazard, trial) for (g, *_), (_, hazard, trial) in zip(splits, others, strict=True)]
     validations = [
         Validation(
             trees, groups, [t for g, _, t in runs if g == k and t], recipe.model, recipe.seed
         )
         for k, groups in enumerate(groupings)
     ]
-    return fits, [hazard for g, hazard, _ in runs if g == 0], validations
+    refits = [hazard for g, hazard, _ in runs if g == len(groupings) - 1]
+    forward = Forward(runs[-1][1], after, first_year) if first_year else None
+    return fits, refits, validations, forward
 
 
 def _within_reach(recipe: Recipe, trained: TreeRecords) -> Recipe:

@@ -85,12 +85,13 @@ def classes_picture(validation: Validation, sizes: Mapping[str, Floats]) -> Pict
 
 def effects_picture(hazard: Hazard, rows: Floats, order: Ints) -> Picture:
     """Partial dependence: the mean chance of sample trees as one predictor is varied."""
-    shown = [j for j in order if hazard.predictors[j] in hazard.needed][:6]
+    order = order[np.isfinite(rows).any(axis=0)[order]]
+    shown = [j for j in order if hazard.predictors[j] in hazard.needed + hazard.optional][:6]
 
     def draw(figure: Figure) -> None:
         for place, j in enumerate(shown, 1):
             predictor, axes = hazard.predictors[j], figure.add_subplot(2, 3, place)
-            low, high = np.quantile(rows[:, j], [0.02, 0.98])
+            low, high = np.nanquantile(rows[:, j], [0.02, 0.98])
             values = np.linspace(low, high, 20)
             if predictor.width:
                 values = np.arange(min(len(predictor.levels), 6), dtype=float)

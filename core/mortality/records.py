@@ -18,7 +18,8 @@ class TreeRecords:
     """One row for each tree that was alive at a first visit and found at the second.
 
     `plot` numbers the units that are held out whole. `nested_plot` tells apart plots that share a
-    name in different blocks, for random intercepts.
+    name in different blocks, for random intercepts. `visit` numbers the intervals of those plots,
+    `start` is the year in which each began, and `xy` is the plot's place in metres.
     """
 
     columns: Columns
@@ -28,6 +29,9 @@ class TreeRecords:
     block: Ints | None = None
     interval: Floats | None = None
     weight: Floats | None = None
+    visit: Ints | None = None
+    start: Floats | None = None
+    xy: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.dead)
@@ -42,6 +46,10 @@ class TreeRecords:
         """Whether the intercepts of blocks could be told from those of plots."""
         blocks = 0 if self.block is None else len(np.unique(self.block))
         return 1 < blocks < len(np.unique(self.nested_plot))
+
+    @property
+    def visits(self) -> Ints:
+        return self.nested_plot if self.visit is None else self.visit
 
     @property
     def years(self) -> Floats:

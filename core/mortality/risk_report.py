@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from ..report.blocks import Block, Findings, Grid, Section
 from ..report.layers import class_totals, map_and_classes, status_grid
 from ..tools.mortality import RiskOptions
 from .model import MortalityModel
-from .verdict import mortality_verdict
+from .verdict import advises_visits, map_verdict
 
 # Light to dark, so that the order survives colour blindness and a grey print.
 _RAMP = ("#fff3b8", "#fed976", "#fdae4b", "#f5853a", "#e0512a", "#bb2121", "#800f26")
@@ -46,7 +47,7 @@ def risk_change_legend() -> Legend:
         Swatch(0, tr("Same class"), "#f7f4ea"),
         Swatch(1, tr("Higher class"), "#9c1127"),
     )
-    return Legend("risk_change", tr("Risk in the future climate"), changes, tr("Not assessed"))
+    return Legend("risk_change", tr("Risk in the future climate"), changes, tr("Disputed or not assessed"))
 
 
 def risk_legends(options: RiskOptions) -> list[Legend]:
@@ -60,20 +61,54 @@ def risk_legends(options: RiskOptions) -> list[Legend]:
     return legends
 
 
-def risk_findings(stands: Table, model: MortalityModel, options: RiskOptions) -> Findings:
+def risk_sentence(summary: dict[str, Any]) -> str:
+    """Return what the layer expects of the whole forest, from its summary."""
+    parts = [
+        tr(
+            "About {mean:.1%} of stems are expected to die each year. Stands assessed: {assessed:,} of {stands:,}.",
+            mean=summary["mean_annual_mortality"],
+            assessed=summary["assessed"],
+            stands=summary["stands"],
+        )
+    ]
+    if (loss := summary["mean_ba_lost_m2ha"]) is not None:
+        parts.append(tr("The mean expected loss of basal area is {loss:.1f} m²/ha in {years:g} years.", loss=loss, years=summary["horizon_years"]))
+    if top := summary["classes"][len(summary["risk_limits"])]["stands"]:
+        parts.append(tr("Stands expected to lose {limit:.1%} or more a year: {top:,}.", limit=summary["risk_limits"][-1], top=top))
+    return " ".join(parts)
+
+
+def future_caveat(stands: Table) -> str:
+    counts = stands.status_counts()
+    return tr(
+        "Places stand in for time: each stand is given the risk of places that have such a "
+        "climate today. Stands beyond the conditions of the plots: {outside:,}. Stands whose "
+        "change is withheld, since refits dispute its direction: {disputed:,}.",
+        outside=counts.get("future_outside_training", 0),
+        disputed=counts.get("disputed_change", 0),
+    )
+
+
+def risk_findings(stands: Table, model: MortalityModel, options: RiskOptions, unlike: float) -> Findings:
+    """`unlike` is the share of the assessed stands that are unlike the model's training."""
     present, *future = risk_legends(options)
     whole = census(stands)
     annual = whole.figures("annual_mortality", by_area=True)
-    verdict = mortality_verdict(model.auc)
+    verdict = map_verdict(model.map_score, unlike)
+    loss, lasting = whole.figures("ba_lost_m2ha", by_area=True), model.hazard.lasting
     summary = {
         "stands": stands.layer_size,
         "assessed": annual.count,
         "mean_annual_mortality": annual.mean,
+        "disturbance_rate": lasting.disturbance_rate if lasting else None,
+        "mean_ba_lost_m2ha": loss.mean,
         "horizon_years": options.horizon,
         "risk_limits": options.risk_limits,
         "classes": class_totals(stands, present),
         "reliable": verdict.good,
         "verdict": verdict.text,
+        "advises_visits": advises_visits(model.map_score, unlike),
+        "unlike_training": unlike,
         "status": stands.status_counts(),
     }
     if future:
@@ -81,22 +116,15 @@ def risk_findings(stands: Table, model: MortalityModel, options: RiskOptions) ->
 
     def sections() -> list[Section]:
         top = whole.table.numbers("risk_class") == len(present.swatches)
-        finding = tr(
-            "About {mean:.1%} of stems are expected to die each year. Of {stands:,} stands "
-            "assessed, {top:,} are in the highest risk class, losing {limit:.1%} or more a year.",
-            mean=summary["mean_annual_mortality"],
-            stands=summary["assessed"],
-            top=whole.count(top),
-            limit=options.risk_limits[-1],
-        )
         caption = tr("Mortality risk: the share of each stand's stems expected to die in a year.")
-        blocks: list[Block] = [finding, verdict, *map_and_classes(stands, present, caption)]
+        blocks: list[Block] = [risk_sentence(summary), verdict, *map_and_classes(stands, present, caption)]
         if top.any():
             commonest = whole.commonest("risk_drivers", top)[:6]
             drivers = [(shown_drivers(words), count) for words, count in commonest]
             header = [tr("Drivers"), tr("Stands")]
             blocks.append(Grid(tr("What raises the risk in the highest class"), header, drivers))
         for legend in future[-1:]:
+            blocks.append(future_caveat(stands))
             caption = tr("How the risk class changes if today's stands meet the future climate.")
             blocks += map_and_classes(stands, legend, caption)
         return [Section(tr("Mortality risk"), [*blocks, status_grid(stands)])]

@@ -13,22 +13,26 @@ from ..errors import InputError
 from ..feedback import note, stage
 from ..files.table import Table
 from ..learning.explain import shapley
+from ..learning.extrapolation import beyond_range, is_disputed
 from ..learning.inputs import join_future, keep_doubts, unseen
 from ..learning.predictors import Columns, check_scale, is_complete, take
 from ..learning.verdict import warn_if_unreliable
 from ..own_words import DRIVER_WORDS
 from ..parallel import in_parallel
+from ..partitions.decisions import decided
 from ..report.blocks import Findings
 from ..stands.keys import match_keys, rows_with_keys
 from ..tools.mortality import RiskOptions
 from .choice import topic
 from .model import MortalityModel
+from .recovered import StandTrees
 from .risk_report import risk_findings
-from .stand_trees import StandFacts, StandTrees, listed_trees
+from .stand_trees import StandFacts, listed_trees
 from .tree_table import TreeTable
-from .verdict import mortality_verdict
+from .verdict import map_verdict
 
 _STANDS_AT_ONCE = 4000
+_FAR = 0.5  # standard deviations beyond the range of training; a few plots always miss its ends
 _DRIVES = 0.15  # on the logit: a topic that raises the odds by a sixth is named as a driver
 
 
@@ -49,41 +53,42 @@ class _Summing:
         eta = hazard.linear_predictors(x)
         yearly, in_time = hazard.probability(eta), hazard.probability(eta, self.horizon)
 
-        def mean(values: np.ndarray, weight: Floats = trees.stems) -> Floats:
-            return np.add.reduceat(values * weight, first) / np.add.reduceat(weight, first)
-
         # Doubt, drivers and applicability are judged on one tree: of about the stand's mean DBH,
         # and of the species that adds most to its deaths.
-        off_mean = np.log(trees.dbh / mean(trees.dbh)[place]) / 0.1
+        off_mean = np.log(trees.dbh / trees.mean(trees.dbh)[place]) / 0.1
         leading = np.lexsort((off_mean**2 - np.log(yearly * trees.stems + 1e-12), place))[first]
-        annual, spread = mean(yearly), self._spread(x[leading])
-        new = unseen(hazard.needed, columns, count)
+        annual, refitted = trees.annual_mortality(hazard, eta), self._refitted(x[leading])
+        spread, needed = _spread(refitted), hazard.needed
         figures = {
             "annual_mortality": annual,
             "mortality_low": annual / spread,
             "mortality_high": np.minimum(annual * spread, 1),
-            "stems_lost": mean(in_time),
-            "ba_lost_m2ha": np.add.reduceat(in_time * trees.basal_area, first),
+            "stems_lost": trees.mean(in_time),
+            "ba_lost_m2ha": trees.total(in_time * trees.basal_area),
             "risk_drivers": self._drivers(x[leading]),
-            "new_category": mean(new) > 0.25,
+            "new_category": trees.mean(unseen(needed, columns, count)) > 0.25,
             "outside_training": self.model.applicability.outside(x[leading]),
+            "far_beyond": beyond_range(needed, take(columns, leading), len(stands), _FAR),
         }
         if self.future:
             later = take(self.future, trees.stand)
             x = hazard.encode(columns | later, count)
-            known = is_complete(later, count)
-            figures["future_mortality"] = mean(np.where(known, hazard.predict(x), np.nan))
-            figures["future_outside_training"] = self.model.applicability.outside(x[leading])
+            future = trees.annual_mortality(hazard, hazard.linear_predictors(x))
+            future[~is_complete(later, count)[first]] = np.nan
+            beyond = beyond_range(needed, take(columns | later, leading), len(stands))
+            figures |= {
+                "future_mortality": future,
+                "future_outside_training": self.model.applicability.outside(x[leading]) | beyond,
+                "disputed_change": is_disputed(
+                    future - annual, _widened(self._refitted(x[leading]) - refitted)
+                ),
+            }
         return stands, figures
 
-    def _spread(self, x: Floats) -> Floats:
-        """Return the factor of a 95 % interval, by the jackknife over folds of plots."""
-        from scipy.special import stdtrit
-
+    def _refitted(self, x: Floats) -> Floats:
+        """Return the logarithm of one year's mortality, with a row for each refit."""
         hazard, refits = self.model.hazard, self.model.refits
-        logs = np.log([refit.predict(refit.recode(hazard, x)).clip(1e-9) for refit in refits])
-        freedom = len(refits) - 1
-        return np.exp(stdtrit(freedom, 0.975) * np.sqrt(freedom) * logs.std(axis=0))
+        return np.log([refit.predict(refit.recode(hazard, x)).clip(1e-9) for refit in refits])
 
     def _drivers(self, x: Floats) -> Texts:
         """Name the one or two topics that most raise the risk above a typical tree's."""
@@ -98,6 +103,19 @@ class _Summing:
         phrases = [[f"{a}; {b}" for b in words] + [a] for a in words]
         phrases.append([DRIVER_WORDS["none"]] * (len(names) + 1))
         return np.array(phrases, dtype=object)[first, second]
+
+
+def _widened(refitted: Floats) -> Floats:
+    """Spread refits as far as fits to independent data would lie: the jackknife's factor."""
+    mean = refitted.mean(axis=0)
+    return mean + np.sqrt(len(refitted) - 1) * (refitted - mean)
+
+
+def _spread(refitted: Floats) -> Floats:
+    """Return the factor of a 95 % interval."""
+    from scipy.special import stdtrit
+
+    return np.exp(stdtrit(len(refitted) - 1, 0.975) * _widened(refitted).std(axis=0))
 
 
 def assess_risk(
@@ -142,11 +160,19 @@ def assess_risk(
         for done, values in parts:
             figures[name][done] = values[name]
     figures["ba_lost_m2ha"][~facts.stocked & ~has_list] = np.nan
-    _put(stands, figures, model, options)
+    assessed = np.isfinite(figures["annual_mortality"])
+    small = ~has_list & (facts.size.dbh < model.stand_shape.smallest_dbh_cm)
+    strange = figures.pop("far_beyond") | small | (facts.of_other_species(model) & ~has_list)
+    strange |= figures["new_category"] | figures["outside_training"]
+    unlike = decided("unlike the plots", lambda: float(strange[assessed].mean()))
+    verdict = map_verdict(model.map_score, unlike)
+    warn_if_unreliable(verdict)
+    _put(stands, figures, options)
+    stands.flag("unreliable_model", assessed & (not verdict.good))
     stands.flag("missing_predictor", ~waiting)
     stands.flag("no_tree_data", ~has_list & ~recoverable)
-    stands.flag("small_trees", ~has_list & (facts.size.dbh < model.stand_shape.smallest_dbh_cm))
-    return risk_findings(stands, model, options)
+    stands.flag("small_trees", small)
+    return risk_findings(stands, model, options, unlike)
 
 
 def _check(model: MortalityModel, options: RiskOptions) -> None:
@@ -158,7 +184,6 @@ def _check(model: MortalityModel, options: RiskOptions) -> None:
     limits = options.risk_limits
     if not 0 < len(limits) <= 6 or (np.diff(limits) <= 0).any():
         raise InputError("--risk-limits takes 1 to 6 rising fractions, such as 0.005,0.01,0.02.")
-    warn_if_unreliable(mortality_verdict(model.auc))
 
 
 def _owners(stands: Table, trees: Table, options: RiskOptions) -> Ints:
@@ -175,7 +200,7 @@ def _owners(stands: Table, trees: Table, options: RiskOptions) -> Ints:
 
 
 def _put(
-    stands: Table, figures: dict[str, np.ndarray], model: MortalityModel, options: RiskOptions
+    stands: Table, figures: dict[str, np.ndarray], options: RiskOptions
 ) -> None:
     def risk_class(mortality: Floats) -> Floats:
         classes = 1 + np.searchsorted(options.risk_limits, mortality, side="right")
@@ -184,10 +209,11 @@ def _put(
     annual = figures.pop("annual_mortality")
     stands.put("annual_mortality", annual)
     stands.put("risk_class", risk_class(annual), whole=True)
+    if "future_mortality" in figures:
+        figures["future_mortality"][figures["disputed_change"]] = np.nan
     for name, values in figures.items():
         (stands.flag if values.dtype == bool else stands.put)(name, values)
     if (later := figures.get("future_mortality")) is not None:
         stands.put("future_risk_class", risk_class(later), whole=True)
         stands.put("mortality_change", later - annual)
         stands.put("risk_change", np.sign(risk_class(later) - risk_class(annual)), whole=True)
-    stands.flag("unreliable_model", np.isfinite(annual) & (not model.auc.clears_baseline))

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Ints
 from ..errors import listing
 from ..feedback import note, warn
 from ..files.table import Table
@@ -21,38 +20,23 @@ from ..learning.inputs import (
     read_column,
     refuse_lacking,
 )
-from ..learning.predictors import Categories, Column, Columns, Predictor, is_complete, take
+from ..learning.predictors import Categories, Column, Predictor, is_complete, take
 from ..partitions.decisions import decided
-from ..stands.composition import Composition, find_composition
+from ..stands.composition import find_composition
 from ..stands.site_fields import read_site_fields
 from ..stands.size import read_size
 from ..tools.mortality import RiskOptions
 from ..trees.competition import NAMES as COMPETITION
-from ..trees.competition import basal_area_m2, competition
 from .choice import inputs_of
 from .model import MortalityModel
-from .recovery import CLASS_SHARES, recover
+from .recovered import RECOVERED, Mixture, StandTrees, leading_species, recovered_trees
 from .species import as_trained
-from .tree_table import DBH, DERIVED, HEIGHT, SPECIES, TreeTable
+from .tree_risk import optional_predictors
+from .tree_table import DBH, DERIVED, HEIGHT, SPECIES, SPECIES_SHARE, TreeTable
 
-_LEADING_SPECIES = 4  # the rest of a stand is shared out among these
+_OF_SPECIES = (SPECIES, SPECIES_SHARE)
 _NEED_HEIGHT = (HEIGHT, "rel_height", "plot_dom_h_m", "rel_spacing")
 _NEED_NO_STOCKING = ("rd", "plot_qmd_cm", "plot_mean_dbh_cm", "plot_cv_dbh", "plot_max_dbh_cm")
-_OVER_DBH = ("inv_dbh", "slenderness")
-
-
-@dataclass(frozen=True)
-class StandTrees:
-    """Trees sorted by stand. `own` holds the predictors that differ among a stand's trees."""
-
-    stand: Ints
-    stems: Floats
-    dbh: Floats
-    own: Columns
-
-    @property
-    def basal_area(self) -> Floats:
-        return self.stems * basal_area_m2(self.dbh)
 
 
 class StandFacts:
@@ -76,13 +60,13 @@ class StandFacts:
             return False
         if meaning in COMPETITION:
             return meaning in _NEED_NO_STOCKING or self.has_stocking
-        return meaning in (DBH, HEIGHT) or (meaning == SPECIES and self.composition is not None)
+        return meaning in (DBH, HEIGHT) or (meaning in _OF_SPECIES and self.composition is not None)
 
     def column(self, meaning: str, *, categorical: bool | None = None) -> Column | None:
         """Return a predictor that all of a stand's trees share, if the stands have it."""
         if meaning == "stand_age":
             return self.size.age if self.has_age else None
-        if meaning in (DBH, HEIGHT, SPECIES, *COMPETITION):
+        if meaning in RECOVERED:
             return None
         if field := field_for(self.stands, meaning):
             coded = is_category(self.stands, field) if categorical is None else categorical
@@ -112,11 +96,19 @@ class StandFacts:
         names = Categories.of(self.composition.species if self.composition else ["?"])
         return as_trained(names, trained, self.options.species_table)
 
+    def _strange(self, trained: Sequence[str]) -> Bools:
+        return Predictor(SPECIES, levels=tuple(trained)).unseen(self._species(trained))
+
+    def of_other_species(self, model: MortalityModel) -> Bools:
+        """Mark the stands that are mostly of species that the model's plots lacked."""
+        if not (self.composition and (trained := _trained_species(model))):
+            return np.zeros(len(self.stands), dtype=bool)
+        return self.composition.shares @ self._strange(trained).astype(float) > 0.5
+
     def _species_known(self, trained: Sequence[str]) -> bool:
         """Say whether most of the forest is of the `trained` species, and warn if it is not."""
         assert self.composition
-        species, amounts = self._species(trained), self.composition.shares.sum(axis=0)
-        strange = Predictor(SPECIES, levels=tuple(trained)).unseen(species)
+        strange, amounts = self._strange(trained), self.composition.shares.sum(axis=0)
         if amounts @ strange <= amounts.sum() / 2:
             return True
         order = np.argsort(-amounts * strange)[: strange.sum()]
@@ -159,33 +151,25 @@ class StandFacts:
             known &= np.isfinite(self.size.height)
         if measured & set(COMPETITION) - set(_NEED_NO_STOCKING):
             known &= self.stocked
-        if SPECIES in measured and self.composition:
+        if measured & set(_OF_SPECIES) and self.composition:
             known &= self.composition.known
         return known
 
     def recovered(self, rows: Ints, model: MortalityModel, names: Sequence[str]) -> StandTrees:
         """Return trees for the stands in `rows`, with the tree-level predictors in `names`."""
-        predictors = {predictor.name: predictor for predictor in model.hazard.predictors}
-        trained = [p.known_levels for n, p in predictors.items() if model.meanings[n] == SPECIES]
-        spelt = self._species(trained[0] if trained else list(model.stand_shape.size_tilt))
-        codes, shares = _leading(self.composition, rows)
-        trees, *classes = recover(
-            self.size, rows, spelt.codes[codes], shares, spelt.levels, model.stand_shape
-        )
-        meanings = {name: model.meanings[name] for name in names}
-        values: dict[str, Column] = {DBH: trees.dbh, HEIGHT: trees.height, SPECIES: trees.species}
-        wanted = set(meanings.values()) & set(COMPETITION)
-        for name, by_class in _class_competition(*classes, names=sorted(wanted)).items():
-            values[name] = by_class[trees.stand, trees.size_class]
-        for meaning in set(meanings.values()) - set(values):
-            inputs, formula = DERIVED[meaning]
-            values[meaning] = formula(*(values[name] for name in inputs))
-        own = {name: values[meaning] for name, meaning in meanings.items()}
-        # These soar as DBH nears zero, and a regression would then kill every sapling in a year.
-        for name, column in own.items():
-            if meanings[name] in _OVER_DBH and not isinstance(column, Categories):
-                own[name] = np.minimum(column, predictors[name].high)
-        return StandTrees(rows[trees.stand], trees.stems, trees.dbh, own)
+        predictors = {p.name: p for p in model.hazard.predictors}
+        spelt = self._species(_trained_species(model))
+        codes, shares = np.zeros((len(rows), 1), dtype=np.int64), np.ones((len(rows), 1))
+        if self.composition:
+            codes, shares = leading_species(self.composition.shares[rows].toarray())
+        mixture = Mixture(spelt.codes[codes], shares, spelt.levels)
+        wanted = [predictors[name] for name in names]
+        return recovered_trees(self.size, rows, mixture, model.stand_shape, wanted, model.meanings)
+
+
+def _trained_species(model: MortalityModel) -> Sequence[str]:
+    named = (p.known_levels for p in model.hazard.predictors if model.meanings[p.name] == SPECIES)
+    return next(named, list(model.stand_shape.size_tilt))
 
 
 def listed_trees(
@@ -210,31 +194,5 @@ def listed_trees(
     # Several plots in one stand each give trees a hectare, so their mean is the stand's.
     visits = np.unique(np.column_stack([stand[rows], source.visit[rows]]), axis=0)
     plots = np.bincount(visits[:, 0])[stand[rows]]
+    own |= optional_predictors(source, model)
     return StandTrees(stand[rows], stems[rows] / plots, dbh[rows], take(own, rows))
-
-
-def _leading(composition: Composition | None, rows: Ints) -> tuple[Ints, Floats]:
-    """Return the places and shares of each stand's leading species."""
-    if composition is None:
-        return np.zeros((len(rows), 1), dtype=np.int64), np.ones((len(rows), 1))
-    shares = composition.shares[rows].toarray()
-    codes = np.argsort(-shares, axis=1, kind="stable")[:, :_LEADING_SPECIES]
-    shares = np.take_along_axis(shares, codes, axis=1)
-    shares[shares[:, 0] == 0, 0] = 1  # no composition; only a model without species gets here
-    return codes, shares / shares.sum(axis=1, keepdims=True)
-
-
-def _class_competition(
-    dbh: Floats, stems: Floats, height: Floats, *, names: Sequence[str]
-) -> dict[str, Floats]:
-    """Return competition by stand and class. Half of a class is thicker than its middle tree."""
-    stands, classes = dbh.shape
-    halves = np.repeat(dbh, 2, axis=1) * (1 - 1e-9 * np.arange(2 * classes))
-    found = competition(
-        np.repeat(np.arange(stands), 2 * classes),
-        halves.ravel(),
-        np.repeat(np.where(np.isnan(stems), CLASS_SHARES, stems) / 2, 2, axis=1).ravel(),
-        np.repeat(height, 2, axis=1).ravel(),
-        names,
-    )
-    return {name: values[1::2].reshape(stands, classes) for name, values in found.items()}

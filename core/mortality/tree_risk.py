@@ -23,7 +23,7 @@ from ..tools.mortality import PredictMortality
 from .hazard import as_sample, design
 from .model import MortalityModel
 from .tree_table import SIZES, SPECIES, TreeTable
-from .verdict import mortality_verdict
+from .verdict import tree_verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,7 +44,15 @@ def read_predictors(source: TreeTable, model: MortalityModel) -> tuple[dict[str,
     )
     columns = {p.name: source.column_for(p, meanings[p.name]) for p in needed}
     check_scale(needed, columns, source.table.name)
-    return columns, is_complete(columns, len(source.table))
+    return columns | optional_predictors(source, model), is_complete(columns, len(source.table))
+
+
+def optional_predictors(source: TreeTable, model: MortalityModel) -> dict[str, Column]:
+    """Return those of the model's optional predictors that the table has."""
+    found = [p for p in model.hazard.optional if source.has(model.meanings[p.name])]
+    columns = {p.name: source.column_for(p, model.meanings[p.name]) for p in found}
+    check_scale(found, columns, source.table.name)
+    return columns
 
 
 def predict_trees(
@@ -75,7 +83,7 @@ def predict_trees(
     table.flag("new_category", unseen(hazard.needed, columns, len(table)))
     table.flag("outside_training", complete & outside)
     table.flag("unreliable_model", complete & (not model.auc.clears_baseline))
-    verdict = mortality_verdict(model.auc)
+    verdict = tree_verdict(model.auc)
     warn_if_unreliable(verdict)
     summary = {
         "trees": len(table),

@@ -20,11 +20,14 @@ from ..stands.units import Measure
 from ..tools.field_names import CENTIMETRES, METRES
 from ..tools.trees import TreeFields
 from ..trees.competition import NAMES as COMPETITION
-from ..trees.competition import competition
+from ..trees.competition import basal_area_m2, competition, species_share
 from .records import TreeRecords
 from .species import as_trained, standard_species
 
 DBH, HEIGHT, SPECIES = "dbh_cm", "height_m", "species"
+SPECIES_SHARE, QUALITY, GROWTH = "species_share", "tree_quality", "dbh_growth_cm_yr"
+# Unlike totals, these reveal no later felling when a table lacks its felled trees.
+PLOT_RATIOS = ("plot_qmd_cm", "plot_cv_dbh", SPECIES_SHARE)
 _OPTIONS = {DBH: "tree_dbh", HEIGHT: "tree_height", SPECIES: "tree_species"}
 _OTHER_NAMES = {
     "bal_m2ha": ["bal"],
@@ -32,6 +35,8 @@ _OTHER_NAMES = {
     "stand_age": ["age"],
     "crown_ratio_pct": ["crown_ratio"],
     "crown_width_m": ["crown_width"],
+    QUALITY: ["quality_wood", "quality"],
+    GROWTH: ["dbh_growth"],
     "aspect_deg": ["aspect"],
     "slope_pct": ["slope"],
     "elevation": ["elev", "altitude"],
@@ -57,6 +62,7 @@ _OUTCOMES = {
     **dict.fromkeys(["na", "n/a", "nan", "null"], np.nan),
 }
 _LIMITS = {DBH: 1200.0, HEIGHT: 130.0, "interval": 100.0}
+_YEARS = (1800, 2200)
 _UNITS = {DBH: CENTIMETRES, HEIGHT: METRES}
 # The meaning of a size in each unit. A predictor that the user names stays on its own scale.
 IN_UNIT = {
@@ -111,7 +117,7 @@ class TreeTable:
 
     def meaning_of(self, field: str) -> str:
         """Return the standard name of a field, or its own name if it has none."""
-        known = (*_OPTIONS, *_OTHER_NAMES, *DERIVED, *COMPETITION)
+        known = (*_OPTIONS, *_OTHER_NAMES, *DERIVED, *COMPETITION, SPECIES_SHARE)
         return next((meaning for meaning in known if self.field_of(meaning) == field), field)
 
     def has(self, meaning: str) -> bool:
@@ -119,12 +125,14 @@ class TreeTable:
             return True
         if meaning in DERIVED and all(map(self.has, DERIVED[meaning][0])):
             return True
+        if meaning in PLOT_RATIOS:
+            return self.has(DBH) and (meaning != SPECIES_SHARE or self.has(SPECIES))
         needs = ("tree_dbh", "weight")
         return self.all_live_trees and meaning in COMPETITION and all(map(self.field, needs))
 
     def column(self, meaning: str, *, categorical: bool = False) -> Column:
         field = self.field_of(meaning)
-        if field and (categorical or meaning == SPECIES):
+        if field and (categorical or meaning in (SPECIES, QUALITY)):
             found = Categories.read(self.table, field)
             return standard_species(found, self.species_table) if meaning == SPECIES else found
         return self.numbers(meaning)
@@ -176,7 +184,17 @@ class TreeTable:
         if meaning in DERIVED:
             inputs, formula = DERIVED[meaning]
             return formula(*map(self.numbers, inputs))
-        return self._competition[meaning]
+        return self._ratio(meaning) if meaning in PLOT_RATIOS else self._competition[meaning]
+
+    def _ratio(self, meaning: str) -> Floats:
+        visit, dbh = self.visit, self.numbers(DBH)
+        if (visit < 0).any() and self.field("plot"):
+            visit = np.where((visit < 0) & (self.plot >= 0), visit.max() + 1 + self.plot, visit)
+        if meaning != SPECIES_SHARE:
+            return competition(visit, dbh, self.stems, names=[meaning])[meaning]
+        species = self.column(SPECIES)
+        assert isinstance(species, Categories)
+        return species_share(visit, species.codes, basal_area_m2(dbh) * self.stems)
 
     def _positive(self, field: str, meaning: str = "") -> Floats:
         values = self.table.numbers(field)
@@ -222,6 +240,16 @@ class TreeTable:
         first, second = self.table.find(["year1"]), self.table.find(["year2"])
         return (self.table.numbers(first), self.table.numbers(second)) if first and second else None
 
+    @property
+    def start(self) -> Floats | None:
+        """The year of each first visit. One that is empty or no year is taken as the usual."""
+        field = self.table.find(["year1", "year"])
+        if field is None or not self.table.is_numeric(field):
+            return None
+        years = self.table.numbers(field)
+        known = (years >= _YEARS[0]) & (years <= _YEARS[1])
+        return np.where(known, years, np.median(years[known])) if known.any() else None
+
     @cached_property
     def interval(self) -> Floats | None:
         if field := self.field("interval"):
@@ -255,8 +283,9 @@ class TreeTable:
         known = _all_known([self.outcome, self.interval, weight]) & (plot >= 0)
         nested = plot if block is None else _nested(plot, block)
         block = None if block is None else renumber(block)
-        dead = self.outcome == 1
-        return TreeRecords(columns, dead, plot, nested, block, self.interval, weight), known
+        dead, visit = self.outcome == 1, _nested(nested, self.visit)
+        timing = {"interval": self.interval, "visit": visit, "start": self.start}
+        return TreeRecords(columns, dead, plot, nested, block, weight=weight, **timing), known
 
 
 def _all_known(columns: Iterable[Floats | None]) -> Bools:

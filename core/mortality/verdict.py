@@ -3,11 +3,79 @@
 from __future__ import annotations
 
 from ..language import tr
+from ..learning.extrapolation import MOSTLY_UNLIKE
 from ..learning.scores import Score
 from ..report.blocks import Verdict
+from .stand_score import StandScore
 
 
-def mortality_verdict(auc: Score) -> Verdict:
+def map_verdict(score: StandScore | Score, unlike: float = 0.0) -> Verdict:
+    """Judge a map of stands, of which the share `unlike` are unlike the model's training.
+
+    A model that was never scored on stands has only its trees' AUC to show.
+    """
+    if unlike > MOSTLY_UNLIKE:
+        text = tr(
+            "The mortality model is unreliable here: {share:.0%} of the stands are unlike the "
+            "plots that it learnt from, in species, size or site. Do not act on its risk classes.",
+            share=unlike,
+        )
+        return Verdict(text, good=False)
+    if isinstance(score, Score):
+        untested = tr(
+            "Its map was never tested on stands, and may repeat a past fire or outbreak. Fit the "
+            "model again before you act on it."
+        )
+        trees = tree_verdict(score)
+        return Verdict(f"{trees.text} {untested}", True) if trees.good else trees
+    return Verdict(" ".join([_of_rates(score), _of_losses(score)]), score.beats_flat_map)
+
+
+def advises_visits(score: StandScore | Score, unlike: float = 0.0) -> bool:
+    sound = score.clears_baseline if isinstance(score, Score) else score.ranks_losses
+    return sound and unlike <= MOSTLY_UNLIKE
+
+
+def _of_rates(score: StandScore) -> str:
+    skill = score.skill
+    if score.design == "forward":
+        test = tr("{stands:,} stands in later years", stands=score.stands)
+    elif score.design == "blocks":
+        test = tr("{stands:,} stands in held-out blocks, not in later years", stands=score.stands)
+    else:
+        test = tr("{stands:,} held-out stands, not in later years", stands=score.stands)
+    figures = {"test": test, "skill": skill.value, "low": skill.low, "high": skill.high}
+    if score.beats_flat_map:
+        return tr(
+            "Tested on {test}, the risk map beat one flat colour: skill {skill:.2f} ({low:.2f} to "
+            "{high:.2f}), where flat is 0 and perfect is 1.",
+            **figures,
+        )
+    return tr(
+        "The mortality model is unreliable for death rates. Tested on {test}, its map did not "
+        "clearly beat one flat colour: skill {skill:.2f} ({low:.2f} to {high:.2f}), where flat is "
+        "0.",
+        **figures,
+    )
+
+
+def _of_losses(score: StandScore) -> str:
+    found = tr(
+        "The fifth with the greatest expected loss held {capture:.0%} of the dead basal area; "
+        "picking by basal area alone found {rival:.0%}.",
+        capture=score.capture.value,
+        rival=score.capture_by_basal_area,
+    )
+    if not score.ranks_losses:
+        advice = tr("Do not choose visits by it.")
+    elif score.capture_gain.low > 0:
+        advice = tr("Use it to order visits, and check a stand before you act.")
+    else:
+        advice = tr("It can order visits, but not clearly better than basal area does.")
+    return f"{found} {advice}"
+
+
+def tree_verdict(auc: Score) -> Verdict:
     figures = {"score": auc.value, "low": auc.low, "high": auc.high, "guess": auc.baseline}
     if not auc.clears_baseline:
         return Verdict(
@@ -24,10 +92,4 @@ def mortality_verdict(auc: Score) -> Verdict:
         "survivor {score:.0%} of the time ({low:.0%} to {high:.0%}); guessing gets {guess:.0%}.",
         **figures,
     )
-    return Verdict(f"{scored} {_advice(auc)}", good=True)
-
-
-def _advice(score: Score) -> str:
-    if score.value - score.baseline < 0.3 * (1 - score.baseline):
-        return tr("That shows broad patterns, but not the truth about any one stand.")
-    return tr("That is enough to set priorities; check a stand in the field before acting on it.")
+    return Verdict(scored, good=True)

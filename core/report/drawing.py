@@ -26,7 +26,7 @@ def draw_map(
 ) -> None:
     """Draw each class of (label, colour, rows), with a legend and a scale bar."""
     axes, bounds = figure.add_subplot(), _bounds(table)
-    west, south, east, north, span = _extent(bounds)
+    west, south, _, _, span = _extent(bounds)
     labels, colours, members = zip(*classes, strict=True)
     palette, of_stand = to_rgba_array([*colours, "white"]), np.argmax(members, axis=0)
     if len(table) > _MOST_OUTLINES:
@@ -41,16 +41,22 @@ def draw_map(
         x, y = ((bounds[specks, :2] + bounds[specks, 2:]) / 2).T
         size = min(40_000 / len(table), 25)
         axes.scatter(x, y, size, palette[of_stand[specks]], linewidths=0, rasterized=True)
-    margin = span * 0.02
-    axes.set(xlim=(west - margin, east + margin), ylim=(south - 4 * margin, north + margin))
-    axes.set_aspect("equal")
-    axes.set_axis_off()
-    _scale_bar(axes, west, south - 3 * margin, span)
+    frame_map(axes, bounds)
     handles = [Patch(facecolor=colour, edgecolor="#555", lw=0.4) for colour in colours]
     place: dict[str, Any] = {"loc": "outside right upper"}
     if max(map(len, labels)) > 32:
         place = {"loc": "outside lower center", "ncols": 2, "fontsize": 7.5}
     figure.legend(handles, labels, title=title, alignment="left", **place)
+
+
+def frame_map(axes: Axes, bounds: Floats) -> None:
+    """Fit the axes to the features' `bounds` in metres, and add a scale bar."""
+    west, south, east, north, span = _extent(bounds)
+    margin = span * 0.02
+    axes.set(xlim=(west - margin, east + margin), ylim=(south - 4 * margin, north + margin))
+    axes.set_aspect("equal")
+    axes.set_axis_off()
+    _scale_bar(axes, west, south - 3 * margin, span)
 
 
 @per_geometry

@@ -14,8 +14,8 @@ from .trees import TreeFields
 
 MORTALITY_MODELS = ("auto", "glm", "glmm", "bayes", "rf", "svm", "xgboost", "stack")
 MORTALITY_MODEL_HELP = (
-    "auto blends whichever of a ridge GLM, a random forest, an SVM and XGBoost do best on inner "
-    "folds; stack puts the last three under a logistic regression."
+    "auto tells lasting risk from fire, storm and outbreak, and is the one for maps. The others "
+    "are the papers' models; stack puts rf, svm and xgboost under a logistic regression."
 )
 CUT_RULES = (
     "rank-sum",
@@ -110,8 +110,8 @@ class FitMortality(ModelOutput, MortalityFitting, EnvironmentSources, Analysis):
     for_stands: bool = option(
         "flag",
         "Only what stands can supply",
-        "Leave out default predictors that Stand risk cannot get from a stand's attributes, such "
-        "as crown ratio and field slope.",
+        "Need no default predictor that Stand risk cannot get from a stand's attributes, such as "
+        "field slope.",
         False,
     )
     test_trees: Path | None = option(

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, renumber
 
 DOMINANT_STEMS_HA = 100.0  # Assmann's dominant trees: the 100 thickest a hectare
 REINEKE_DBH_CM, REINEKE_SLOPE = 25.0, 1.605  # Reineke (1933), in metric units
@@ -31,6 +31,15 @@ NAMES = TREE_NAMES + PLOT_NAMES
 
 def basal_area_m2(dbh_cm: Floats) -> Floats:
     return np.pi / 4 * M2_PER_CM2 * dbh_cm**2
+
+
+def species_share(visit: Ints, species: Ints, basal_area: Floats) -> Floats:
+    """Return the share of each tree's own species in its visit's basal area. -1 marks unknown."""
+    known = (visit >= 0) & (species >= 0) & (basal_area > 0)
+    visit, area, share = visit[known], basal_area[known], np.full(len(known), np.nan)
+    own = renumber(visit * (species.max() + 1) + species[known])
+    share[known] = np.bincount(own, area)[own] / np.bincount(visit, area)[visit]
+    return share
 
 
 def competition(

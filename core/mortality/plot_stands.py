@@ -1,0 +1,123 @@
+"""Plots as a stand table would describe them, so that a model is scored on what its map claims."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..learning.predictors import Categories, Column, take
+from ..learning.scores import ratio
+from ..stands.size import StandSize
+from ..trees.competition import basal_area_m2, competition
+from .choice import inputs_of
+from .hazard import Hazard
+from .recovered import RECOVERED, Mixture, StandTrees, leading_species, recovered_trees
+from .recovery import StandShape
+from .tree_table import DBH, HEIGHT, SPECIES, TreeTable
+from .visits import Visits
+
+
+@dataclass(frozen=True)
+class PlotStands:
+    """Each visit is a stand, with trees recovered from its attributes alone."""
+
+    visits: Visits
+    basal_area: Floats  # at the first visit, with the trees that were felled later
+    basal_area_died: Floats
+    trees: StandTrees
+
+    @classmethod
+    def of(
+        cls,
+        source: TreeTable,
+        rows: Ints,
+        visits: Visits,
+        hazard: Hazard,
+        meanings: Mapping[str, str],
+        shape: StandShape,
+        like: StandSize | None,
+    ) -> PlotStands:
+        """Describe the table's `rows`, by the attributes that the stands `like` have, if given."""
+        dbh = source.numbers(DBH)[rows]
+        dbh = np.where(np.isnan(dbh), np.nanmedian(dbh), dbh)
+        area = basal_area_m2(dbh) * visits.trees.stems
+        size = _size(source, rows, visits, dbh, like.dbh_kind if like else "arithmetic")
+        basal_area = size.basal_area
+        if like and np.isnan(like.basal_area).all():
+            size = replace(size, basal_area=np.full(len(visits), np.nan))
+        elif like and np.isnan(like.stems).all():
+            size = replace(size, stems=np.full(len(visits), np.nan))
+
+        species = source.column(SPECIES)[rows] if source.has(SPECIES) else Categories.of(["?"])
+        assert isinstance(species, Categories)
+        mixture = Mixture(*leading_species(_by_level(visits, species, area)), species.levels)
+        own = [p for p in hazard.needed if set(inputs_of(meanings[p.name])) <= set(RECOVERED)]
+        trees = recovered_trees(size, np.arange(len(visits)), mixture, shape, own, meanings)
+        shared = {
+            name: _usual(visits, column)
+            for name, column in visits.trees.columns.items()
+            if name not in trees.own and name not in [p.name for p in hazard.optional]
+        }
+        trees = replace(trees, own={**take(shared, trees.stand), **trees.own})
+        return cls(visits, basal_area, visits.total(area * visits.trees.dead), trees)
+
+    def predict(self, hazard: Hazard, chosen: Bools) -> tuple[Floats, Floats]:
+        """Return the annual mortality of the `chosen` visits, and their loss of basal area a year."""
+        rows, every = np.flatnonzero(chosen[self.trees.stand]), self.trees
+        trees = StandTrees(
+            every.stand[rows], every.stems[rows], every.dbh[rows], take(every.own, rows)
+        )
+        eta, years = (
+            hazard.linear_predictors(hazard.encode(trees.own, len(rows))),
+            self.visits.years.mean(),
+        )
+        lost = trees.total(hazard.probability(eta, years) * trees.basal_area) / years
+        return trees.annual_mortality(hazard, eta), lost
+
+
+def _size(source: TreeTable, rows: Ints, visits: Visits, dbh: Floats, kind: str) -> StandSize:
+    stems, nothing = visits.trees.stems, np.full(len(visits), np.nan)
+    height = source.numbers(HEIGHT)[rows] if source.has(HEIGHT) else np.full(len(rows), np.nan)
+    listed = visits.total(basal_area_m2(dbh) * stems)
+    # The table's own basal area has the trees that were felled later, as a stand table would.
+    whole = (
+        _usual(visits, source.numbers("plot_ba_m2ha")[rows])
+        if source.has("plot_ba_m2ha")
+        else listed
+    )
+    assert not isinstance(whole, Categories)
+    whole = np.where(whole > 0, whole, listed)
+    stocking = (whole / listed)[visits.of_tree] * stems
+    name = {
+        "arithmetic": "plot_mean_dbh_cm",
+        "quadratic": "plot_qmd_cm",
+        "dominant": "plot_dom_dbh_cm",
+    }[kind]
+    found = competition(visits.of_tree, dbh, stocking, height, [name, "plot_dom_h_m"])
+    mean_height = (
+        found["plot_dom_h_m"][visits.first] if kind == "dominant" else _usual(visits, height)
+    )
+    assert not isinstance(mean_height, Categories)
+    placeholders = np.zeros(len(visits), dtype=bool)
+    sizes = found[name][visits.first], mean_height, kind
+    return StandSize(*sizes, visits.total(stocking), whole, nothing, nothing, placeholders, {}, {})
+
+
+def _by_level(visits: Visits, column: Categories, weight: Floats) -> Floats:
+    """Sum `weight` for each visit (down) and level (across)."""
+    count = len(column.levels)
+    cells = visits.of_tree * count + column.codes.clip(min=0)
+    sums = np.bincount(cells, weight * (column.codes >= 0), len(visits) * count)
+    return sums.reshape(len(visits), count).astype(float)
+
+
+def _usual(visits: Visits, column: Column) -> Column:
+    """Return each visit's mean, or its commonest category."""
+    if isinstance(column, Categories):
+        return Categories(
+            _by_level(visits, column, visits.trees.stems).argmax(axis=1), column.levels
+        )
+    return ratio(visits.mean(np.nan_to_num(column)), visits.mean(np.isfinite(column)))
