@@ -157,7 +157,7 @@ def _site_quality(job: _Run, stands: Table, joined: list[str]) -> None:
     stands.flag("no_site_model", np.zeros(len(stands), dtype=bool))
     with stage(0.9, 1.0, "Predicting site grades"):
         columns = model_columns(stands, model.rules.predictors, model.facts, tool)
-        put_grades(
+        trust = put_grades(
             stands,
             model,
             columns,
@@ -166,4 +166,4 @@ def _site_quality(job: _Run, stands: Table, joined: list[str]) -> None:
             list(model.types),
             each_type=False,
         )
-    job.found["predicted_grades"] = model_report.prediction_findings(stands, model)
+    job.found["predicted_grades"] = model_report.prediction_findings(stands, trust)

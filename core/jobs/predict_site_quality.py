@@ -34,8 +34,8 @@ def run(tool: PredictSiteQuality, outputs: Outputs) -> Findings:
         stands = read_stands(tool, tool.encoding) if tool.stands else None
     if tool.raster:
         with stage(share, 1.0, "Mapping site grades cell by cell"):
-            bands = map_grades(model, tool, compared, stands, outputs.draft(tool.raster))
-        found.append(raster_findings(model, bands))
+            bands, trust = map_grades(model, tool, compared, stands, outputs.draft(tool.raster))
+        found.append(raster_findings(model, bands, trust))
     return Findings.merged(*found)
 
 
@@ -47,6 +47,6 @@ def _steps(stands: Table, tool: PredictSiteQuality, model: SiteModel) -> Outcome
     with stage(0.3, 1.0, "Predicting site grades"):
         columns = model_columns(stands, predictors, model.facts, tool)
         types = read_types(stands, tool)
-        put_grades(stands, model, columns, types, tool, compared, everywhere=tool.planting)
+        trust = put_grades(stands, model, columns, types, tool, compared, everywhere=tool.planting)
     layer = Layer(stands, tool.output, predicted_legends(stands))
-    return Outcome([layer], prediction_findings(stands, model), model)
+    return Outcome([layer], prediction_findings(stands, trust), model)

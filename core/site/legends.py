@@ -37,7 +37,9 @@ def grade_change_legend() -> Legend:
         Swatch(1, tr("One grade worse"), "#e57a52"),
         Swatch(2, tr("Two grades worse"), "#8c0d25"),
     )
-    return Legend("grade_change", tr("Change in the future climate"), changes, tr("Not graded"))
+    return Legend(
+        "grade_change", tr("Change in the future climate"), changes, tr("Unknown or withheld")
+    )
 
 
 def type_legend(table: Table) -> Legend:

@@ -32,6 +32,14 @@ class SiteFitting(TypeField, SiteCodes, Modelling):
         "from rasters alone.",
         False,
     )
+    spatial_residual: bool = option(
+        "flag",
+        "Learn from nearby stands",
+        "Krige what the predictors miss from the graded stands nearby, where that helps. It needs "
+        "the stands' shapes.",
+        True,
+        advanced=True,
+    )
     by_type: bool = option(
         "flag",
         "A model for each forest type",

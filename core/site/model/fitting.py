@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
-from ...arrays import Bools, Floats, Ints, sample_rows
+from ...arrays import Bools, Floats, Ints
 from ...errors import InputError
 from ...feedback import stage
 from ...files.models import Record
@@ -15,48 +16,26 @@ from ...files.table import Table
 from ...learning.applicability import Applicability, fit_applicability
 from ...learning.explain import explain_sample, importance
 from ...learning.folds import OUTER_FOLDS, group_folds
-from ...learning.inputs import Provenance
-from ...learning.predictors import Categories, Columns, Predictor, gaps, take, varies, widths
-from ...learning.scores import Resampler, Score, balanced_accuracy, confusion
-from ...learning.tuning import MOST_ROWS
+from ...learning.inputs import Provenance, is_climate
+from ...learning.predictors import Columns, gaps, take, varies, widths
+from ...learning.scores import Resampler, Score, balanced_accuracy, confusion, recall
 from ...learning.verdict import warn_if_unreliable
 from ...parallel import in_parallel
 from ...tools.site_model import SiteFitting
-from .inputs import TooLittleDataError, choose_columns, read_blocks, read_grades, read_types
-from .rule import TYPE, GradedStands, GradeRule, Recipe, fit_rule, likeliest
-from .verdict import site_verdict
+from .inputs import (
+    TooLittleDataError,
+    choose_columns,
+    read_blocks,
+    read_grades,
+    read_places,
+    read_types,
+)
+from .rule import TYPE, GradedStands, GradeRule, Recipe, likeliest
+from .rules import GRADES, Rules, fit_rules
+from .verdict import Recalls, site_verdict
 
-GRADES = 3
 _FEWEST_STANDS, _FEWEST_BLOCKS = 30, 3
-_OWN_RULE_STANDS = 200  # a smaller type is better served by what all types have in common
 _TEST_SHARE = 0.3  # of the paper's random split
-
-
-class Rules(Record, frozen=True):
-    """The rule for all forest types, and those of the types that have their own."""
-
-    pooled: GradeRule
-    by_type: dict[str, GradeRule]
-
-    @property
-    def predictors(self) -> list[Predictor]:
-        """The site predictors that any rule uses."""
-        rules = [*self.by_type.values(), self.pooled]
-        return list({p.name: p for r in rules for p in r.predictors if p.name != TYPE}.values())
-
-    def of(self, forest_type: str) -> GradeRule:
-        return self.by_type.get(forest_type, self.pooled)
-
-    def predict(self, columns: Columns, types: Categories) -> tuple[Floats, Ints]:
-        """Return each stand's chances of the grades, and its predicted grade from 0."""
-        chances, grades = np.empty((len(types), GRADES)), np.empty(len(types), dtype=np.int64)
-        own = {code: self.by_type[n] for code, n in enumerate(types.levels) if n in self.by_type}
-        parts = [(rule, types.codes == code) for code, rule in own.items()]
-        for rule, rows in [*parts, (self.pooled, ~np.isin(types.codes, list(own)))]:
-            if rows.any():
-                chances[rows] = rule.probabilities(rule.encode(take(columns, rows), types[rows]))
-                grades[rows] = likeliest(chances[rows], rule.shares)
-        return chances, grades
 
 
 class KnownType(Record, frozen=True):
@@ -67,12 +46,20 @@ class KnownType(Record, frozen=True):
     heights_m: Floats  # at the common DBH, the mean of each grade; NaN if unknown
 
 
+class HeldOutScore(Record, frozen=True):
+    balanced_accuracy: Score
+    recalls: Recalls
+
+
 class SiteModel(Record, frozen=True):
     rules: Rules
     types: dict[str, KnownType]
     facts: dict[str, str]  # the predictors that are surveyed site facts, and which fact each is
     balanced_accuracy: Score
     provenance: Provenance
+    recalls: Recalls = ()
+    without_residual: HeldOutScore | None = None  # of the predictors alone, if there is a residual
+    refits: tuple[Rules, ...] = ()  # without each outer fold; only a future climate needs them
 
 
 @dataclass(frozen=True)
@@ -89,6 +76,16 @@ class SiteFit:
     block_size_m: float | None
     random_split: bool
     shap: tuple[Floats, Floats]
+
+
+@dataclass(frozen=True)
+class _HeldOut:
+    """Each stand's predictions from the fit without its fold; -1 or NaN if it was in none."""
+
+    chances: Floats
+    predicted: Ints
+    by_predictors: Ints  # without the spatial residual
+    by_type: Ints  # guessed from the forest type alone
 
 
 def can_fill(columns: Columns, count: int) -> Bools:
@@ -120,31 +117,50 @@ def fit_site_model(
             "other predictors.",
             table=table.name,
         )
-    stands = GradedStands(columns, types[rows], grade[rows], GRADES, site_form, blocks)
+    places = read_places(table, rows, wanted=options.spatial_residual)
+    stands = GradedStands(columns, types[rows], grade[rows], GRADES, site_form, blocks, places)
     max_vif = (None if names else 10.0) if options.max_vif is None else options.max_vif
     spared = () if options.max_vif else tuple(map(table.named, options.extra_predictors))
-    recipe = Recipe(learner, options.target, options.smote, max_vif, spared, options.seed)
+    recipe = Recipe(
+        learner, options.target, options.smote, max_vif, spared, options.seed, options.by_type
+    )
 
     fold = _folds(table, stands, options)
     with stage(0.0, 0.95, "Fitting and scoring the site model"):
-        rules, chances, predicted, guessed = _cross_validate(stands, fold, recipe, options.by_type)
+        (rules, *refits), held = _cross_validate(stands, fold, recipe)
     tested = fold >= 0
     truth, resampler = stands.grade[tested], Resampler(blocks[tested], options.seed)
-    matrices = resampler.totals(truth * GRADES + predicted[tested], GRADES**2)
-    # Where types differ in their share of good sites, the type alone beats pure chance.
-    by_type_alone = float(balanced_accuracy(confusion(truth, guessed[tested], GRADES)))
-    score = resampler.score(
-        balanced_accuracy(matrices.reshape(-1, GRADES, GRADES)),
-        max(1 / len(np.unique(truth)), by_type_alone),
+    whole, alone = (
+        _score(truth, predicted[tested], held.by_type[tested], resampler)
+        for predicted in (held.predicted, held.by_predictors)
     )
-    warn_if_unreliable(site_verdict(score))
+    warn_if_unreliable(site_verdict(whole.balanced_accuracy))
 
     shap = _explain(rules.pooled, stands, options.seed)
-    known = _known_types(rules.pooled, stands, fold, common, importance(shap[1]), options.seed)
-    provenance = Provenance.of(table, len(rows), options.seed, rules.predictors)
-    model = SiteModel(rules, known, chosen.facts, score, provenance)
+    feels_climate = any(is_climate(predictor.name) for predictor in rules.predictors)
+    model = SiteModel(
+        rules,
+        _known_types(rules.pooled, stands, fold, common, importance(shap[1]), options.seed),
+        chosen.facts,
+        whole.balanced_accuracy,
+        Provenance.of(table, len(rows), options.seed, rules.predictors),
+        whole.recalls,
+        alone if rules.residual else None,
+        tuple(replace(refit, residual=None) for refit in refits if feels_climate),
+    )
     at_random = options.validation == "random"
-    return SiteFit(model, stands, rows, fold, chances, predicted, resampler, size, at_random, shap)
+    return SiteFit(
+        model, stands, rows, fold, held.chances, held.predicted, resampler, size, at_random, shap
+    )
+
+
+def _score(truth: Ints, predicted: Ints, guessed: Ints, resampler: Resampler) -> HeldOutScore:
+    matrices = resampler.totals(truth * GRADES + predicted, GRADES**2).reshape(-1, GRADES, GRADES)
+    # Where types differ in their share of good sites, the type alone beats pure chance.
+    by_type_alone = float(balanced_accuracy(confusion(truth, guessed, GRADES)))
+    baseline = max(1 / len(np.unique(truth)), by_type_alone)
+    recalls = tuple(None if np.isnan(share) else float(share) for share in recall(matrices[0]))
+    return HeldOutScore(resampler.score(balanced_accuracy(matrices), baseline), recalls)
 
 
 def _enough(table: Table, rows: Ints, grade: Ints) -> Ints:
@@ -175,34 +191,25 @@ def _folds(table: Table, stands: GradedStands, options: SiteFitting) -> Ints:
     return group_folds(stands.block, stands.grade, OUTER_FOLDS, options.seed)
 
 
-def _fit_rules(stands: GradedStands, rows: Ints, recipe: Recipe, by_type: bool) -> Rules:
-    def rule(rows: Ints) -> GradeRule:
-        # No learner takes more, and folds run side by side, each with its own copy.
-        return fit_rule(stands.take(rows[sample_rows(len(rows), MOST_ROWS, recipe.seed)]), recipe)
-
-    codes = stands.types.codes[rows]
-    counts = np.bincount(codes)
-    own = np.flatnonzero(by_type & (counts >= _OWN_RULE_STANDS) & (counts < len(rows)))
-    return Rules(rule(rows), {stands.types.levels[code]: rule(rows[codes == code]) for code in own})
-
-
 def _cross_validate(
-    stands: GradedStands, fold: Ints, recipe: Recipe, by_type: bool
-) -> tuple[Rules, Floats, Ints, Ints]:
-    """Return the final rules; held-out chances and grades; and grades guessed from type alone."""
-    chances = np.full((len(stands), GRADES), np.nan)
-    predicted, guessed = np.full((2, len(stands)), -1)
+    stands: GradedStands, fold: Ints, recipe: Recipe
+) -> tuple[list[Rules], _HeldOut]:
+    """Return the rules of all stands, then those without each fold, and what the latter predict."""
+    held = _HeldOut(np.full((len(stands), GRADES), np.nan), *np.full((3, len(stands)), -1))
 
     def run(out: Bools) -> Rules:
-        rules = _fit_rules(stands, np.flatnonzero(~out), recipe, by_type)
-        chances[out], predicted[out] = rules.predict(take(stands.columns, out), stands.types[out])
+        rules, types = fit_rules(stands, np.flatnonzero(~out), recipe), stands.types[out]
+        chances = rules.chances(take(stands.columns, out), types)
+        held.by_predictors[out] = rules.grades(chances, types)
+        held.chances[out] = chances = rules.adjusted(chances, rules.kriged(stands.places[out]))
+        held.predicted[out] = rules.grades(chances, types)
         tally = np.zeros((len(stands.types.levels), GRADES))
         np.add.at(tally, (stands.types.codes[~out], stands.grade[~out]), 1)
-        guessed[out] = likeliest(tally, rules.pooled.shares)[stands.types.codes[out]]
+        held.by_type[out] = likeliest(tally, rules.pooled.shares)[types.codes]
         return rules
 
     held_out = [np.zeros(len(stands), bool), *(fold == k for k in np.unique(fold[fold >= 0]))]
-    return in_parallel(run, held_out)[0], chances, predicted, guessed
+    return in_parallel(run, held_out), held
 
 
 def _explain(rule: GradeRule, stands: GradedStands, seed: int) -> tuple[Floats, Floats]:

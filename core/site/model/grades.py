@@ -4,99 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, row_product
 from ...errors import InputError, listing
+from ...feedback import note
 from ...files.table import Table
 from ...learning.inputs import join_future, keep_doubts, unseen
-from ...learning.predictors import Categories, Columns, is_complete, take
+from ...learning.predictors import Categories, Columns, is_complete
 from ...learning.verdict import warn_if_unreliable
-from ...parallel import in_parallel
+from ...partitions.decisions import decided
 from ...tools.field_names import free_name
 from ...tools.models import FutureClimate
 from ..form.site_curves import ALL_STANDS
-from .fitting import GRADES, SiteModel, can_fill
-from .rule import likeliest
-from .verdict import site_verdict
-
-_ROWS_AT_ONCE = 20_000
-
-
-@dataclass(frozen=True)
-class Outlook:
-    """What the model says of some land. `tallest` is a place in the model's types, or -1."""
-
-    chances: Floats
-    grade: Floats  # from 1; NaN without a prediction
-    outside: Bools
-    tallest: Ints
-    tallest_height_m: Floats
-    best_chances: dict[str, Floats] = field(default_factory=dict)  # of grade I, by type
-
-
-def outlook(
-    model: SiteModel, columns: Columns, own_type: Ints, compared: Sequence[str], everywhere: bool
-) -> Outlook:
-    """Predict for each row's own type, a place in the model's types or -1 for none.
-
-    Land without a type gets the mean of the types that grow on such sites, each by how common it
-    is. There, or `everywhere`, the `compared` types are also judged one by one.
-    """
-    count, names = len(own_type), tuple(model.types)
-    usable = can_fill(columns, count)
-    found = Outlook(
-        np.full((count, GRADES), np.nan),
-        np.full(count, np.nan),
-        np.zeros(count, dtype=bool),
-        np.full(count, -1),
-        np.full(count, np.nan),
-        {name: np.full(count, np.nan) for name in compared},
-    )
-
-    def run(rows: Ints) -> None:
-        typed = rows[own_type[rows] >= 0]
-        types = Categories(own_type[typed], names)
-        found.chances[typed], grade = model.rules.predict(take(columns, typed), types)
-        found.grade[typed] = grade + 1
-        x = model.rules.pooled.encode(take(columns, typed), types)
-        for code in np.unique(types.codes):
-            own = types.codes == code
-            found.outside[typed[own]] = model.types[names[code]].applicability.outside(x[own])
-        open_land = rows if everywhere else rows[own_type[rows] < 0]
-        if len(open_land):
-            _compare_types(model, take(columns, open_land), open_land, own_type, found)
-
-    rows = np.flatnonzero(usable)
-    in_parallel(run, np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1))
-    return found
-
-
-def _compare_types(
-    model: SiteModel, columns: Columns, rows: Ints, own_type: Ints, found: Outlook
-) -> None:
-    names, pooled = tuple(model.types), model.rules.pooled
-    x = pooled.encode(columns, Categories(np.zeros(len(rows), dtype=np.int64), names))
-    inside = np.array([~known.applicability.outside(x) for known in model.types.values()])
-    untyped, nowhere = own_type[rows] < 0, inside.sum(axis=0) == 0
-    total = np.zeros((len(rows), GRADES))
-    for code, (name, known) in enumerate(model.types.items()):
-        wanted = np.flatnonzero(inside[code] | (nowhere & untyped))
-        types = Categories(np.full(len(wanted), code), names)
-        chances = model.rules.predict(take(columns, wanted), types)[0]
-        total[wanted] += known.stands * chances
-        if name in found.best_chances:
-            within = inside[code, wanted]
-            places, height = rows[wanted[within]], row_product(chances[within], known.heights_m)
-            found.best_chances[name][places] = chances[within, 0]
-            taller = height > np.nan_to_num(found.tallest_height_m[places])
-            found.tallest[places[taller]] = code
-            found.tallest_height_m[places[taller]] = height[taller]
-    places, mean = rows[untyped], total[untyped] / total[untyped].sum(axis=1, keepdims=True)
-    found.chances[places], found.outside[places] = mean, nowhere[untyped]
-    found.grade[places] = likeliest(mean, pooled.shares) + 1
+from .fitting import SiteModel
+from .future import foresee
+from .inputs import read_places
+from .outlook import Land, outlook
+from .rules import GRADES
+from .trust import count_doubts, trust_in
+from .verdict import Trust
 
 
 def compared_types(model: SiteModel, wanted: Sequence[str]) -> list[str]:
@@ -130,14 +57,25 @@ def put_grades(
     *,
     everywhere: bool = False,
     each_type: bool = True,
-) -> None:
-    """Put the predicted grade and its chances and, `each_type`, a field for each compared type."""
-    places = {name.casefold(): code for code, name in enumerate(model.types)}
-    own_type = np.array([*(places.get(name.casefold(), -1) for name in types.levels), -1])
+) -> Trust:
+    """Put the predicted grade and its chances and, `each_type`, a field for each compared type.
+
+    Returns how far the model can be trusted on these stands.
+    """
+    codes = {name.casefold(): code for code, name in enumerate(model.types)}
+    own_type = np.array([*(codes.get(name.casefold(), -1) for name in types.levels), -1])
     own_type = (
         np.zeros(len(stands), np.int64) if ALL_STANDS in model.types else own_type[types.codes]
     )
-    now = outlook(model, columns, own_type, compared, everywhere)
+    places = read_places(stands, np.arange(len(stands)), wanted=bool(model.rules.residual))
+    if model.rules.residual and np.isnan(places).all():
+        note(
+            "{table} has no shapes in a known CRS, so its grades are predicted without the "
+            "spatial residual.",
+            table=stands.name,
+        )
+    land = Land(columns, own_type, model.rules.kriged(places))
+    now = outlook(model, land, compared, everywhere=everywhere)
     graded, predictors = np.isfinite(now.grade), model.rules.predictors
     keep_doubts(stands, "annual_mortality")
     stands.put("pred_grade", now.grade, whole=True)
@@ -149,18 +87,23 @@ def put_grades(
     if each_type and (everywhere or (own_type < 0).any()):
         for name, chance_field in chance_fields(compared).items():
             stands.put(chance_field, now.best_chances[name])
-    if future := join_future(stands, predictors, options):
-        later = outlook(model, {**columns, **future}, own_type, (), everywhere=False)
-        known = np.where(is_complete(future, len(stands)), 1.0, np.nan)
-        stands.put("future_grade", later.grade * known, whole=True)
-        stands.put("future_p_grade1", later.chances[:, 0] * known)
-        stands.put("grade_change", later.grade * known - now.grade, whole=True)
-        stands.flag("future_outside_training", later.outside)
+    if climate := join_future(stands, predictors, options):
+        future = foresee(model, land, now, climate)
+        stands.put("future_grade", future.grade, whole=True)
+        stands.put("future_p_grade1", future.best_chance)
+        stands.put("grade_change", future.change, whole=True)
+        stands.flag("future_outside_training", future.outside)
+        stands.flag("disputed_change", future.disputed)
 
+    # A table without the field has no types, which is not the same as having other ones.
+    new_type = (own_type < 0) & (types.codes >= 0) & (types.levels != (ALL_STANDS,))
+    doubts = decided("site doubts", lambda: count_doubts(model, columns, places, now, new_type))
+    trust = trust_in(model, doubts)
     stands.flag("missing_predictor", ~graded)
     stands.flag("filled_predictor", graded & ~is_complete(columns, len(stands)))
     stands.flag("type_assumed", graded & (own_type < 0))
     stands.flag("new_category", graded & unseen(predictors, columns, len(stands)))
     stands.flag("outside_training", now.outside)
-    stands.flag("unreliable_model", graded & (not model.balanced_accuracy.clears_baseline))
-    warn_if_unreliable(site_verdict(model.balanced_accuracy))
+    stands.flag("unreliable_model", graded & (not trust.verdict.good))
+    warn_if_unreliable(trust.verdict)
+    return trust

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
-from ...arrays import Ints
+from ...arrays import Floats, Ints
 from ...errors import InputError, listing
 from ...feedback import note, warn
 from ...files.table import Table
@@ -23,8 +25,9 @@ from ...learning.inputs import (
     refuse_empty,
     refuse_lacking,
 )
+from ...learning.kriging import geocentric
 from ...learning.predictors import Categories, Column, Predictor, check_scale
-from ...places import centres, metric_crs
+from ...places import WGS84, centres, crs_of, metric_crs, reproject_or_nan, shapes_of
 from ...stands.site_fields import SiteFact, read_site_fields
 from ...tools.declaration import OFF
 from ...tools.field_names import SIZE_PAIRS, best_fits
@@ -34,7 +37,9 @@ from ...tools.stands import SiteCodes
 from ..form.site_curves import ALL_STANDS
 from ..legends import NUMERALS
 
-_ANSWERS = re.compile(r"(site_form(_common)?|(site|pred|future)_grade|(future_)?p_grade\d.*)(_in)*")
+_ANSWERS = re.compile(
+    r"(site_form(_common|_corrected)?|(site|pred|future)_grade|(future_)?p_grade\d.*)(_in)*"
+)
 _BLOCK_FIELDS = ("block", "map_id|map_sheet|sheet", "township|xiang", "compartment|lin_ban")
 
 
@@ -102,7 +107,8 @@ def _check_named(stands: Table, field: str, grade: str) -> None:
             table=stands.name,
             field=field,
         )
-    if any(best_fits([field], names) for pair in SIZE_PAIRS for names in pair):
+    measures = [["site_index_from_age"], *(names for pair in SIZE_PAIRS for names in pair)]
+    if any(best_fits([field], names) for names in measures):
         warn(
             "{table}, field '{field}' measures the trees, from which the grade was made. Scores "
             "with it say nothing of how well the site predicts the grade.",
@@ -153,6 +159,16 @@ def read_grades(stands: Table, options: SiteFitting) -> Ints:
             value=strange[0],
         )
     return np.array([*(known[level.upper()] for level in levels), -1])[codes]
+
+
+def read_places(stands: Table, rows: Ints, *, wanted: bool) -> Floats:
+    """Return the geocentric place of each stand in `rows`; NaN if it has none or none is wanted."""
+    if wanted:
+        with suppress(InputError):  # stands without shapes or a CRS are graded by predictors alone
+            # Unlike the middle of its bounds, a shape's centroid is the same point in every CRS.
+            crs, xy = crs_of(stands), shapely.bounds(shapely.centroid(shapes_of(stands)[rows]))
+            return geocentric(reproject_or_nan(xy[:, :2], crs, WGS84))
+    return np.full((len(rows), 3), np.nan)
 
 
 def read_blocks(stands: Table, options: SiteFitting, rows: Ints) -> tuple[Ints, float | None]:

@@ -11,19 +11,24 @@ import rasterio
 import shapely
 from rasterio.windows import Window, subdivide
 
-from ...arrays import Floats
+from ...arrays import Floats, Ints
 from ...environment.environment import Environment
 from ...environment.grids import RasterGrid
 from ...errors import InputError
 from ...feedback import stage
 from ...files.table import Table
 from ...learning.inputs import climate_predictors, future_columns
-from ...learning.predictors import is_complete
-from ...places import crs_of, reproject, shapes_of
+from ...learning.kriging import geocentric
+from ...learning.verdict import warn_if_unreliable
+from ...places import WGS84, crs_of, reproject, reproject_or_nan, shapes_of
 from ...tools.site_model import PredictSiteQuality
 from .fitting import SiteModel
-from .grades import chance_fields, outlook
+from .future import foresee
+from .grades import chance_fields
 from .inputs import model_columns
+from .outlook import Land, outlook
+from .trust import count_doubts, trust_in
+from .verdict import Trust
 
 MOST_CELLS = 2_000_000_000
 _SIDE = 256
@@ -35,8 +40,8 @@ def map_grades(
     compared: Sequence[str],
     stands: Table | None,
     path: Path,
-) -> list[str]:
-    """Write the GeoTIFF and return the names of its bands."""
+) -> tuple[list[str], Trust]:
+    """Write the GeoTIFF. Return the names of its bands, and how far it can be trusted."""
     names = [predictor.name for predictor in model.rules.predictors]
     bands = ["pred_grade", "p_grade1", "outside_training", "tallest_type", "tallest_height_m"]
     bands += chance_fields(compared).values()
@@ -45,21 +50,25 @@ def map_grades(
         if options.future_climate:
             sources = options.future_sources
             future = opened.enter_context(Environment(sources, climate_predictors(names)))
-            bands += ["future_grade", "grade_change"]
+            bands += ["future_grade", "grade_change", "future_outside_training", "disputed_change"]
         grid = present.grid
         area = _extent(grid, stands)
         raster = opened.enter_context(_create(path, grid, area, len(bands)))
         raster.descriptions = bands
         raster.update_tags(4, **{f"TYPE_{n}": name for n, name in enumerate(model.types, 1)})
-        windows = subdivide(area, _SIDE, _SIDE)
+        windows, doubts = subdivide(area, _SIDE, _SIDE), []
         for done, window in enumerate(windows):
             with stage(done / len(windows), (done + 1) / len(windows)):
-                values = _bands(model, options, compared, present, future, window)
+                values, counts = _bands(model, options, compared, present, future, window)
+            doubts.append(counts)
             place = Window(
                 window.col_off - area.col_off, window.row_off - area.row_off, *values.shape[:0:-1]
             )
             raster.write(values, window=place)
-    return bands
+        trust = trust_in(model, np.sum(doubts, axis=0))
+        raster.update_tags(RELIABLE=str(trust.verdict.good).lower(), VERDICT=trust.verdict.text)
+    warn_if_unreliable(trust.verdict)
+    return bands, trust
 
 
 def _create(path: Path, grid: RasterGrid, area: Window, bands: int) -> rasterio.io.DatasetWriter:
@@ -112,26 +121,31 @@ def _bands(
     present: Environment,
     future: Environment | None,
     window: Window,
-) -> np.ndarray:
+) -> tuple[np.ndarray, Ints]:
+    """Return the window's values, and its `count_doubts`."""
+
     def cells(environment: Environment) -> Table:
         values = environment.at_cells(window, present.grid)
         return Table({name: grid.ravel() for name, grid in values.items()}, "--raster")
 
     predictors, count = model.rules.predictors, window.width * window.height
     columns = model_columns(cells(present), predictors, model.facts, options)
-    no_type = np.full(count, -1)
-    now = outlook(model, columns, no_type, compared, everywhere=True)
+    grid, places = present.grid, np.full((count, 3), np.nan)
+    if model.rules.residual:
+        places = geocentric(reproject_or_nan(grid.centres(window), grid.crs, WGS84))
+    land = Land(columns, np.full(count, -1), model.rules.kriged(places))
+    now = outlook(model, land, compared, everywhere=True)
+    graded = np.where(np.isnan(now.grade), np.nan, 1.0)
     bands: list[Floats] = [
         now.grade,
         now.chances[:, 0],
-        np.where(np.isnan(now.grade), np.nan, now.outside),
+        graded * now.outside,
         np.where(now.tallest < 0, np.nan, now.tallest + 1),
         now.tallest_height_m,
         *now.best_chances.values(),
     ]
     if future:
-        changed = future_columns(cells(future), predictors)
-        later = outlook(model, columns | changed, no_type, (), everywhere=False).grade
-        later[~is_complete(changed, count)] = np.nan
-        bands += [later, later - now.grade]
-    return np.array(bands, dtype=np.float32).reshape(-1, window.height, window.width)
+        later = foresee(model, land, now, future_columns(cells(future), predictors))
+        bands += [later.grade, later.change, graded * later.outside, graded * later.disputed]
+    values = np.array(bands, dtype=np.float32).reshape(-1, window.height, window.width)
+    return values, count_doubts(model, columns, places, now)

@@ -31,6 +31,7 @@ class GradedStands:
     grades: int
     site_form: Floats
     block: Ints
+    places: Floats  # geocentric; NaN where unknown
 
     def __len__(self) -> int:
         return len(self.grade)
@@ -43,6 +44,7 @@ class GradedStands:
             self.grades,
             self.site_form[rows],
             self.block[rows],
+            self.places[rows],
         )
 
     def standing(self) -> Floats:
@@ -66,6 +68,7 @@ class Recipe:
     max_vif: float | None = 10.0
     spared: tuple[str, ...] = ()  # predictors that the user named, which screening leaves alone
     seed: int = 1
+    by_type: bool = False
 
 
 class GradeLearner(Record, frozen=True):
@@ -116,8 +119,11 @@ class _Trial:
         return f"{self.tuned.learner}:{self.target}"
 
 
-def fit_rule(stands: GradedStands, recipe: Recipe) -> GradeRule:
-    """Screen, tune, calibrate and choose, all on inner folds of `stands`, then fit on them all."""
+def fit_rule(stands: GradedStands, recipe: Recipe) -> tuple[GradeRule, Floats]:
+    """Screen, tune, calibrate and choose, all on inner folds of `stands`, then fit on them all.
+
+    The stands' chances from those folds are returned too; NaN for any that were in none.
+    """
     columns = {**stands.columns, TYPE: stands.types}
     rivals = {name: column for name, column in columns.items() if name not in recipe.spared}
     dropped = screen(columns) | screen(rivals, max_vif=recipe.max_vif)
@@ -125,9 +131,9 @@ def fit_rule(stands: GradedStands, recipe: Recipe) -> GradeRule:
     dropped.pop(TYPE, None)
     shares = np.bincount(stands.grade, minlength=stands.grades) / len(stands)
     rows = sample_rows(len(stands), _ROWS_TO_TUNE, recipe.seed)
-    grade = stands.grade[rows]
+    grade, held_out = stands.grade[rows], np.full((len(stands), stands.grades), np.nan)
     if not predictors or len(np.unique(grade)) == 1:
-        return GradeRule(predictors, dropped, [], shares, {})
+        return GradeRule(predictors, dropped, [], shares, {}), held_out
 
     x, weight = encode(predictors, columns), np.ones(len(stands))
     classes = np.eye(stands.grades)[stands.grade]
@@ -171,7 +177,9 @@ def fit_rule(stands: GradedStands, recipe: Recipe) -> GradeRule:
         )
         for trial in chosen
     ]
-    return GradeRule(predictors, dropped, members, shares, {t.name: loss(t) for t in trials})
+    held_out[rows] = np.mean([trial.held_out for trial in chosen], axis=0)
+    inner_losses = {trial.name: loss(trial) for trial in trials}
+    return GradeRule(predictors, dropped, members, shares, inner_losses), held_out
 
 
 def likeliest(probabilities: Floats, shares: Floats) -> Ints:
