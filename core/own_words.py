@@ -7,7 +7,14 @@ from .language import tr
 # The forest types and categories that are not named after species.
 TYPE_WORDS = (
     *("All stands", "Other pure conifers", "Other pure broadleaves", "Other pure stands"),
-    *("all stands", "pure", "conifer-mixed", "broadleaf-mixed", "conifer-broadleaf"),
+    *(
+        "Other stands",
+        "all stands",
+        "pure",
+        "conifer-mixed",
+        "broadleaf-mixed",
+        "conifer-broadleaf",
+    ),
 )
 # What `risk_drivers` calls each topic of predictors.
 DRIVER_WORDS = {

@@ -35,7 +35,7 @@ def test_every_kind_of_input_error_is_searched_for_phrases():
 
 def test_every_built_in_type_and_category_has_a_phrase():
     built_in = [*categories._BY_RULE, categories.TOGETHER, *type_names.POOLED_PURE.values()]
-    assert set(TYPE_WORDS) == {*built_in, site_curves.ALL_STANDS}
+    assert set(TYPE_WORDS) == {*built_in, type_names.POOLED_REST, site_curves.ALL_STANDS}
 
 
 @pytest.mark.parametrize(
