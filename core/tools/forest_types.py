@@ -99,7 +99,7 @@ class ForestTypes(Analysis, TableOutput, TypingOptions, StreamedStands):
     typing: Path | None = option(
         "file",
         "Saved typing",
-        "Apply this typing by its indicators instead of making a new one.",
+        "Apply this typing instead of making a new one. Unchanged stands keep their types.",
         extension="silva",
     )
     save_typing: Path | None = option(

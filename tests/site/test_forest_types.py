@@ -7,7 +7,7 @@ import pytest
 
 from silvasite.core.errors import InputError
 from silvasite.core.site.forest_types.names import name_types, short_names
-from silvasite.core.tools import ForestTypes
+from silvasite.core.tools import Assess, ForestTypes
 from support import ROOT, shared
 
 CASE = ROOT / "tests/twinspan/cases/forest_500"  # synthetic
@@ -108,10 +108,10 @@ def test_the_65_per_cent_rule_and_the_pooling_of_pure_types(run):
         (30, PINE, 65, OAK),
         (29, OAK, 90, PINE),
         (1, BEECH, 70, OAK),
-        (1, FIR, 80, OAK),
-        (1, PINE, 64, FIR),
-        (1, OAK, 60, BEECH),
-        (1, PINE, 64, OAK),
+        (10, FIR, 80, OAK),
+        (10, PINE, 64, FIR),
+        (10, OAK, 60, BEECH),
+        (10, PINE, 64, OAK),
     )
     out = run(stands)[0].drop_duplicates()
     assert list(zip(out.forest_category, out.forest_type, strict=True)) == [
@@ -123,6 +123,18 @@ def test_the_65_per_cent_rule_and_the_pooling_of_pure_types(run):
         ("broadleaf-mixed", f"{OAK} + {BEECH}"),
         ("conifer-broadleaf", f"{PINE} + {OAK}"),
     ]
+
+
+def test_types_of_a_handful_are_pooled_unless_they_make_up_the_table(run, tmp_path):
+    handfuls, saved = [(9, FIR, 80, OAK), (2, OAK, 60, BEECH)], tmp_path / "t.silva"
+    stands = pairs((30, PINE, 90, OAK), (10, PINE, 50, OAK), *handfuls)
+    out, summary = run(stands, save_typing=saved)
+    sizes = {PINE: 30, f"{PINE} + {OAK}": 10, "Other stands": 11}
+    assert out.forest_type.value_counts().to_dict() == sizes
+    assert f"{FIR}, {OAK} + {BEECH}" in str(summary["notes"])
+    assert set(run(pairs(*handfuls), typing=saved)[0].forest_type) == {"Other stands"}
+    assert run(stands, min_type_stands=2)[0].forest_type.nunique() == 4
+    assert run(pairs(*handfuls))[0].forest_type.nunique() == 2
 
 
 def test_a_species_table_gives_local_names_their_categories(run, tmp_path):
@@ -176,12 +188,32 @@ def test_a_table_renames_and_merges_types_and_the_saved_typing_keeps_that(run, t
     # Next year: per cent, and the columns and rows in another order.
     stands = (FOREST[SPECIES[::-1]] * 10)[::-1]
     again = run(stands, species_columns=list(stands), typing=saved)[0][::-1].reset_index()
-    assert again.twin_group.tolist() == EXPECTED["predicted"]
-    assert (again.forest_type != after.forest_type).equals(after.status == "misclassified")
+    assert again.twin_group.tolist() == EXPECTED["groups"] != EXPECTED["predicted"]
+    assert again.forest_type.equals(after.forest_type) and again.status.equals(after.status)
 
     names.write_text("forest_type,new_name\nLowland,Upland\n")
     with pytest.raises(InputError, match="no type 'Lowland'"):
         run(FOREST, species_columns=SPECIES, type_names=names)
+
+
+def test_a_changed_composition_goes_by_the_indicators_again(run, tmp_path):
+    saved = tmp_path / "t.silva"
+    run(FOREST, species_columns=SPECIES, levels=4, save_typing=saved)
+    changed = FOREST.assign(newcomer=0.1)  # no indicator, so it moves no stand by itself
+    out, _ = run(changed, species_columns=[*SPECIES, "newcomer"], typing=saved)
+    assert out.twin_group.tolist() == EXPECTED["predicted"]
+
+
+def test_saved_models_give_barcelona_its_own_types_and_grades(tmp_path):
+    stands, first = shared("data/ifn_barcelona/plot_stands_ifn3.gpkg"), tmp_path / "first"
+    Assess(stands=stands, site_model="svm", target="site-form", output=first).run()
+    Assess(stands=stands, saved_models=first, output=tmp_path / "again").run()
+    before, after = (
+        geopandas.read_file(folder / "results.gpkg", layer="site_quality")
+        for folder in (first, tmp_path / "again")
+    )
+    assert before.status.str.contains("misclassified").sum() > 20
+    pd.testing.assert_frame_equal(after.drop(columns="status"), before.drop(columns="status"))
 
 
 def test_stands_unlike_those_of_the_saved_typing_say_so(run, tmp_path):

@@ -17,7 +17,6 @@ from ...partitions.decisions import decided, is_saved
 from ...report.blocks import Findings
 from ...stands.composition import Composition, read_composition
 from ...tools.forest_types import TypingOptions
-from ...twinspan.stands import predict
 from ...twinspan.two_way import two_way_lines
 from . import categories
 from .fitting import DividedCategory, fit_typing
@@ -52,7 +51,7 @@ def assign_types(
     if path := options.type_names:
         old = typing
         typing = decided("renamed", lambda: old.renamed(read_new_names(path, old.type_names())))
-    _put_types(stands, composition, levels, typing, members, divided)
+    _put_types(stands, composition, levels, typing, members)
     if two_way_table:
         _write_two_way(two_way_table, divided, composition.species)
     return typing, type_findings(stands, composition, typing, divided)
@@ -145,28 +144,25 @@ def _put_types(
     levels: csr_array,
     typing: Typing,
     members: dict[str, Ints],
-    divided: Sequence[DividedCategory],
 ) -> None:
-    """A stand of the fit keeps TWINSPAN's own group; any other goes by the indicators."""
+    """A composition of the fit keeps TWINSPAN's own group; any other goes by the indicators."""
     category, forest_type = np.full((2, len(stands)), None, dtype=object)
     twin_group, misclassified = np.full(len(stands), np.nan), np.zeros(len(stands), dtype=bool)
-    keys, fits = {key.name: key for key in typing.categories}, {fit.name: fit for fit in divided}
-    species = composition.species
+    keys, species = {key.name: key for key in typing.categories}, composition.species
     for name, rows in members.items():
         category[rows] = name
         if (key := keys.get(name)) is None:
             continue
-        fit, own = fits.get(name), levels[rows]
-        twin_group[rows] = fit.result.groups if fit else predict(key.divisions, own, species)
+        own = levels[rows]
+        indicated = key.indicated(own, species)
+        twin_group[rows], groups = key.placed(indicated, own, species).T
         if categories.is_pure(name):
             leading = categories.leading_species(composition)[0][rows]
             forest_type[rows] = typing.pure_names(composition)[leading]
             continue
         names = np.array([key.types.get(group) for group in range(max(key.types) + 1)], object)
-        forest_type[rows] = indicated = names[key.type_groups(own, species)]
-        if fit:
-            forest_type[rows] = names[fit.type_groups(key, species)]
-            misclassified[rows] = forest_type[rows] != indicated
+        forest_type[rows] = names[groups]
+        misclassified[rows] = names[groups] != names[indicated[:, 1]]
     stands.put("forest_category", category)
     stands.put("twin_group", twin_group, whole=True)
     stands.put("forest_type", forest_type)

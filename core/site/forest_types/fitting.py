@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,11 +17,12 @@ from ...tools.forest_types import TypingOptions
 from ...twinspan.species import classify_species
 from ...twinspan.stands import Classification, Division, ancestors_among, rolecek, twinspan
 from .categories import is_pure, leading_species
-from .key import CategoryKey, Typing
-from .names import POOLED_PURE, name_types, short_names
+from .key import CategoryKey, Typing, fingerprints
+from .names import POOLED_PURE, POOLED_REST, name_types, short_names
 
 _USUAL_TYPES = 20  # as many as a map's legend can tell apart
 _MOST_MIXED_TYPES = 15  # by default; the Lishui study made as many from 95,730 stands
+_HANDFUL = 10  # fewer stands than this are no type of their own
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,18 @@ class DividedCategory:
                 groups[merged] = key.type_groups(self.result.levels[merged], species, mother)
         return groups
 
+    def remembered(self, key: CategoryKey, species: tuple[str, ...]) -> CategoryKey:
+        """Return the key with the exceptions that give this category's stands their own groups."""
+        levels = self.result.levels
+        indicated = key.indicated(levels, species)
+        types = self.type_groups(key, species) if key.types else indicated[:, 1]
+        own = np.column_stack([self.result.groups, types])
+        rows = np.flatnonzero((own != indicated).any(axis=1))
+        found = fingerprints(levels[rows], species).tolist()
+        return replace(
+            key, exceptions=dict(zip(found, map(tuple, own[rows].tolist()), strict=True))
+        )
+
 
 def fit_typing(
     blank: Typing, composition: Composition, members: dict[str, Ints], options: TypingOptions
@@ -95,18 +109,37 @@ def fit_typing(
     _tell_of_cuts(divided, sum(map(len, cuts)), options.types)
 
     keys = {c.name: CategoryKey(c.name, c.result.divisions, {}) for c in divided}
-    places, mean_shares = [], []
+    places, mean_shares, sizes = [], [], []
     for category, cut in zip(mixed, cuts, strict=True):
         key = replace(keys[category.name], types=dict.fromkeys(sorted(cut), ""))
         keys[category.name] = key
         groups = category.type_groups(key, species)
         for group in key.types:
             places.append((key, group))
+            sizes.append(np.count_nonzero(groups == group))
             mean_shares.append(composition.shares[category.rows[groups == group]].mean(axis=0))
     names = name_types(mean_shares, short_names(species), typing.type_names())
     for (key, group), name in zip(places, names, strict=True):
         key.types[group] = name
-    return replace(typing, categories=tuple(keys.values())), divided
+    typing = replace(typing, categories=tuple(c.remembered(keys[c.name], species) for c in divided))
+    stands = Counter(dict(zip(names, sizes, strict=True)))
+    for rows in pure_rows:
+        stands.update(typing.pure_names(composition)[leading_species(composition)[0][rows]])
+    return _without_handfuls(typing, stands, min(_HANDFUL, options.min_type_stands)), divided
+
+
+def _without_handfuls(typing: Typing, stands: Counter[str], least_stands: int) -> Typing:
+    """Pool the types that are still tiny, unless the table is so small that they make up most."""
+    tiny = sorted(name for name, count in stands.items() if count < least_stands)
+    if not tiny or 2 * sum(stands[name] for name in tiny) > stands.total():
+        return typing
+    note(
+        "These types have under {least} stands each and are pooled as '{pool}': {types}.",
+        least=least_stands,
+        pool=POOLED_REST,
+        types=listing(tiny),
+    )
+    return typing.renamed(dict.fromkeys(tiny, POOLED_REST))
 
 
 def _with_pure_types(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Literal
@@ -17,15 +18,24 @@ from ...twinspan.pseudospecies import to_levels
 from ...twinspan.stands import Division, predict
 
 
+def fingerprints(levels: csr_array, species: tuple[str, ...]) -> Ints:
+    """Return a number for each stand's species and their levels, in whatever order they come."""
+    digests = (hashlib.blake2b(name.encode(), digest_size=6).digest() for name in species)
+    return levels @ np.array([int.from_bytes(digest, "big") for digest in digests], np.int64)
+
+
 class CategoryKey(Record, frozen=True):
     """TWINSPAN's divisions of one category, and the type of each group that ends the key.
 
-    Pure stands have no such groups: their leading species is their type.
+    Pure stands have no such groups: their leading species is their type. `exceptions` are the
+    compositions that the indicators misplace, by their fingerprint, with their twin group and the
+    group of their type.
     """
 
     name: str
     divisions: tuple[Division, ...]
     types: dict[int, str]
+    exceptions: dict[int, tuple[int, int]] = {}  # noqa: RUF012
 
     @cached_property
     def path_groups(self) -> set[int]:
@@ -47,6 +57,18 @@ class CategoryKey(Record, frozen=True):
     def type_groups(self, levels: csr_array, species: tuple[str, ...], start: int = 1) -> Ints:
         """Lead stands to the group of a type. A small group's stands follow its sister."""
         return predict(self._steps, levels, species, start)
+
+    def indicated(self, levels: csr_array, species: tuple[str, ...]) -> Ints:
+        """Return the twin group and the type's group by the indicators alone, as two columns."""
+        twin_groups = predict(self.divisions, levels, species)
+        return np.column_stack([twin_groups, self.type_groups(levels, species)])
+
+    def placed(self, indicated: Ints, levels: csr_array, species: tuple[str, ...]) -> Ints:
+        """Correct `indicated` for the compositions that TWINSPAN's ordination placed elsewhere."""
+        placed, found = indicated.copy(), fingerprints(levels, species)
+        if len(rows := np.flatnonzero(np.isin(found, list(self.exceptions)))):
+            placed[rows] = [self.exceptions[one] for one in found[rows].tolist()]
+        return placed
 
 
 class Typing(Record, frozen=True):

@@ -20,6 +20,7 @@ POOLED_PURE = {
     BROADLEAF: "Other pure broadleaves",
     UNKNOWN: "Other pure stands",
 }
+POOLED_REST = "Other stands"
 _LEAST_SHARES = (0.0, 0.05, 0.15)  # for the first, second and third species of a name
 
 

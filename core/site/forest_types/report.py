@@ -49,7 +49,7 @@ def type_findings(
     def sections() -> list[Section]:
         overview: list[Block] = [
             tr(
-                "{types} forest types hold {typed:,} of the {stands:,} stands.",
+                "Forest types: {types}. Stands that have one: {typed:,} of {stands:,}.",
                 types=len(types),
                 typed=sum(entry["stands"] for entry in types),
                 stands=stands.layer_size,
@@ -113,8 +113,8 @@ def _type_grid(stands: Table, types: list[dict[str, Any]]) -> Grid:
 
     rows = [
         [
-            entry["name"],
-            ", ".join(entry["categories"]),
+            shown_type(entry["name"]),
+            ", ".join(map(shown_type, entry["categories"])),
             entry["stands"],
             entry["hectares"],
             leading(entry),
