@@ -98,6 +98,22 @@ class SiteFormOptions(SmallTypes, SizeFields, TypeField):
         "Those classes for each type: a table with the fields forest_type, grade_2 and grade_1.",
         advanced=True,
     )
+    correct_stocking: bool = option(
+        "flag",
+        "Correct for stocking",
+        "A crowded stand is tall for its DBH. This grades each stand as if it had the usual "
+        "stocking of its type. It needs stems or basal area.",
+        False,
+    )
+    base_age: float | None = option(
+        "number",
+        "Base age of site index (years)",
+        "Stands with an age also get their height at this age. Left out, whichever of 5, 10, 20, "
+        "30 and 50 is nearest to their median age.",
+        minimum=1,
+        maximum=500,
+        advanced=True,
+    )
     site_index: str | None = option(
         "field",
         "Inventory's site index",

@@ -16,16 +16,11 @@ from ...stands.size import StandSize, read_size
 from ...stands.units import BREAST_HEIGHT_M
 from ...tools.site_form import SiteFormOptions
 from ..forest_types.names import check_type
-from .grading import (
-    FEWEST_DIAMETERS,
-    FEWEST_STANDS,
-    TypeFit,
-    class_limits,
-    fit_type,
-    modal_dbh,
-    old_enough,
-)
+from .grading import TypeFit, class_limits, fit_type, modal_dbh, old_enough
+from .screening import FEWEST_DIAMETERS, FEWEST_STANDS
 from .site_curves import ALL_STANDS, SiteCurves
+from .site_index import SITE_INDEX, fit_age_curves
+from .stocking import density_index, has_stocking
 from .summary import Graded, form_findings
 
 NEAR_LIMIT = 0.01  # of the limit: about the decimetre in which heights are recorded
@@ -37,27 +32,38 @@ _CODES = (
     "outlier",
     "beyond_curve",
     "near_grade_limit",
+    "no_stocking",
 )
 
-Members = dict[str | None, Ints]  # the measured stands of each type; None is "no type"
+Members = dict[str | None, Ints]  # the stands of each type; None is "no type"
 
 
 def grade_stands(
     stands: Table, options: SiteFormOptions, saved: SiteCurves | None = None
 ) -> tuple[SiteCurves, Findings]:
-    """Put `site_form`, `site_form_common` and `site_grade`, and return the curves used."""
+    """Put `site_form`, `site_grade` and the fields that go with them, and return the curves."""
     size = read_size(stands, options)
-    members = _members(stands, size, options, saved)
+    by_type = _by_type(stands, options, saved)
+    measured = {
+        name: rows[~np.isnan(size.dbh[rows] + size.height[rows])] for name, rows in by_type.items()
+    }
+    members = {name: rows for name, rows in measured.items() if len(rows)}
     fits: dict[str | None, TypeFit] = {}
     if is_saved("curves", saved):
         note("The saved curves and grade limits are applied as they are; nothing is fitted.")
+    _check_stocking(stands, size, options, saved)
     if saved:
         _check_saved(stands, saved, size, members)
         curves = saved
     else:
         with stage(0.1, 0.9, "Fitting guide curves"):
             curves, fits = _fit(stands, size, members, options)
+            curves = replace(curves, ages=fit_age_curves(size, by_type, options))
     _put_grades(stands, size, members, curves, fits)
+    if curves.ages and "age" in size.fields:
+        index = curves.ages.site_index(size, by_type)
+        stands.put(SITE_INDEX, index)
+        stands.flag("no_site_index", np.isnan(index) & ~np.isnan(stands.numbers("site_form")))
     field = stands.optional_field(options, "site_index")
     usable = field and (options.site_index or stands.is_numeric(field))
     site_index = stands.numbers(field) if field and usable else None
@@ -65,16 +71,13 @@ def grade_stands(
     return curves, form_findings(Graded(stands, size, members, curves, fits, site_index))
 
 
-def _members(
-    stands: Table, size: StandSize, options: SiteFormOptions, saved: SiteCurves | None
-) -> Members:
-    measured = np.flatnonzero(~np.isnan(size.dbh + size.height))
+def _by_type(stands: Table, options: SiteFormOptions, saved: SiteCurves | None) -> Members:
     if saved and not saved.is_typed:
-        return {ALL_STANDS: measured}
+        return {ALL_STANDS: np.arange(len(stands))}
     find = stands.field if saved else stands.optional_field
     if (field := find(options, "forest_type")) is None:
         note("{table} has no forest type, so all its stands are one type.", table=stands.name)
-        return {ALL_STANDS: measured}
+        return {ALL_STANDS: np.arange(len(stands))}
     places, names = stands.codes(field)
     if len(names) > _MOST_TYPES:
         raise InputError(
@@ -85,9 +88,25 @@ def _members(
             count=len(names),
             most=_MOST_TYPES,
         )
-    order = measured[np.argsort(places[measured], kind="stable")]
+    order = np.argsort(places, kind="stable")
     parts = np.split(order, np.searchsorted(places[order], np.arange(len(names))))
     return {name: rows for name, rows in zip([None, *names], parts, strict=True) if len(rows)}
+
+
+def _check_stocking(
+    stands: Table, size: StandSize, options: SiteFormOptions, saved: SiteCurves | None
+) -> None:
+    if saved and options.correct_stocking and not saved.corrected:
+        raise InputError(
+            "The saved grade limits are not corrected for stocking. Leave out --correct-stocking, "
+            "or fit new curves with it."
+        )
+    if (saved.corrected if saved else options.correct_stocking) and not has_stocking(size):
+        raise InputError(
+            "{table} has no stems or basal area, which the correction for stocking needs. Name a "
+            "field with --stems or --basal-area.",
+            table=stands.name,
+        )
 
 
 def _check_saved(stands: Table, saved: SiteCurves, size: StandSize, members: Members) -> None:
@@ -112,7 +131,7 @@ def _fit(
 ) -> tuple[SiteCurves, dict[str | None, TypeFit]]:
     """Return the curves, and the fit of each type that has its own; None keys the pooled fit."""
     names = [name for name in members if name]
-    given = _given_limits(options, names)
+    given, density = _given_limits(options, names), density_index(size)
     everything = np.flatnonzero(~np.isnan(size.dbh + size.height))
     mature = size.dbh[everything][size.dbh[everything] >= options.min_stand_dbh]
     common = options.reference_dbh or (modal_dbh(mature) if len(mature) else 0.0)
@@ -120,7 +139,8 @@ def _fit(
 
     def fit(name: str, rows: Ints) -> TypeFit | None:
         limits = given.get(name, given.get(None))
-        return fit_type(name, size.dbh[rows], size.height[rows], options, reference, limits)
+        measures = size.dbh[rows], size.height[rows], density[rows]
+        return fit_type(name, *measures, options, reference, limits)
 
     if (pooled := fit(ALL_STANDS, everything)) is None:
         raise InputError(
@@ -148,7 +168,15 @@ def _fit(
         if grading and name in given:
             types[name] = replace(grading, grade_limits_m=given[name])
     borrowers = tuple(name for name in names if name not in fits)
-    curves = SiteCurves(types, pooled.grading, borrowers, common, size.dbh_kind)
+    curves = SiteCurves(
+        types, pooled.grading, borrowers, common, size.dbh_kind, options.correct_stocking
+    )
+    if curves.corrected and not curves.knows_stocking:
+        raise InputError(
+            "{table}: too few stands have stems or basal area to correct for stocking. Fill them "
+            "in, or leave out --correct-stocking.",
+            table=stands.name,
+        )
     _tell_of_fits(curves, fits)
     return curves, fits
 
@@ -219,7 +247,8 @@ def _put_grades(
     curves: SiteCurves,
     fits: dict[str | None, TypeFit],
 ) -> None:
-    form, common, grade = np.full((3, len(stands)), np.nan)
+    form, common, corrected, grade = np.full((4, len(stands)), np.nan)
+    density, stocked = density_index(size), has_stocking(size) and curves.knows_stocking
     flags = {code: np.zeros(len(stands), dtype=bool) for code in _CODES}
     for name, rows in members.items():
         if name and name in fits:
@@ -231,8 +260,15 @@ def _put_grades(
         flags["too_young"][rows] = ~graded
         rows = rows[graded]
         dbh, (thinnest, thickest) = size.dbh[rows], grading.dbh_range_cm
-        form[rows] = own = grading.site_form(dbh, size.height[rows])
-        common[rows] = grading.height_at(curves.common_dbh_cm, own)
+        plain, factor = (
+            grading.site_form(dbh, size.height[rows]),
+            grading.correction(dbh, density[rows]),
+        )
+        corrected[rows] = plain * factor
+        flags["no_stocking"][rows] = stocked & np.isnan(factor) & ~np.isnan(plain)
+        applied = np.nan_to_num(factor, nan=1.0) if curves.corrected else 1.0
+        form[rows] = own = plain * applied
+        common[rows] = grading.height_at(curves.common_dbh_cm, plain) * applied
         grade[rows] = grading.grade(own)
         flags["implausible_form"][rows] = np.isnan(own)
         flags["pooled_curve"][rows] = curves.is_pooled(name)
@@ -243,6 +279,8 @@ def _put_grades(
     flags["too_young"] |= size.height <= BREAST_HEIGHT_M
     stands.put("site_form", form)
     stands.put("site_form_common", common)
+    if stocked:
+        stands.put("site_form_corrected", corrected)
     stands.put("site_grade", grade, whole=True)
     stands.flag("no_size", np.isnan(size.dbh + size.height))
     for code, marked in flags.items():

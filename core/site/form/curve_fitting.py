@@ -8,6 +8,7 @@ grid and are finished by Levenberg-Marquardt steps, for all folds at once.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -122,8 +123,10 @@ class _Search:
         return [GuideCurve(name, *map(float, values)) for values in zip(a, b, c, strict=True)]
 
 
-def fit_curves(dbh_cm: Floats, height_m: Floats) -> dict[str, CurveFit]:
-    """Fit all six curves to stands with a positive DBH and height.
+def fit_curves(
+    dbh_cm: Floats, height_m: Floats, names: Iterable[str] = tuple(EQUATIONS)
+) -> dict[str, CurveFit]:
+    """Fit the named curves to stands with a positive DBH and height.
 
     Stands are dealt to the folds in order of DBH, so the scores do not depend on a seed or on
     the order of the rows.
@@ -135,7 +138,8 @@ def fit_curves(dbh_cm: Floats, height_m: Floats) -> dict[str, CurveFit]:
     coarse = _Classes.of(dbh_cm, height_m, (np.log(dbh_cm) * 40).astype(np.int64), fold)
     fine = _Classes.of(dbh_cm, height_m, np.rint(dbh_cm * 100).astype(np.int64))
     fits = {}
-    for name, equation in EQUATIONS.items():
+    for name in names:
+        equation = EQUATIONS[name]
         rough, exact = _Search(equation, coarse, typical), _Search(equation, fine, typical)
         at = rough.descend(rough.start(), 1e-6)
         errors = np.empty(len(order))

@@ -14,11 +14,9 @@ from ...stands.units import BREAST_HEIGHT_M
 from ...tools.site_form import SiteFormOptions
 from .curve_fitting import CurveFit, fit_curves
 from .growth_curves import EQUATIONS, GuideCurve
+from .screening import FEWEST_STANDS, MOST_MAGNIFICATION, TALL_M, can_fit, find_outliers
 from .site_curves import TypeCurve
-
-FEWEST_STANDS, FEWEST_DIAMETERS = 10, 4
-_MOST_MAGNIFICATION = 4  # of an error in height, on the way to the type's median DBH
-_TALL_M = 60.0  # a site form above this, and well above the type's stands, comes from a wrong DBH
+from .stocking import fit_stocking
 
 
 @dataclass(frozen=True)
@@ -26,20 +24,6 @@ class TypeFit:
     grading: TypeCurve | None  # None if the paper's form was refused
     fits: dict[str, CurveFit]
     outliers: Bools
-
-
-def can_fit(dbh_cm: Floats) -> bool:
-    return len(dbh_cm) >= FEWEST_STANDS and len(np.unique(dbh_cm)) >= FEWEST_DIAMETERS
-
-
-def find_outliers(dbh_cm: Floats, height_m: Floats, limit_sd: float) -> Bools:
-    """Mark stands beyond the limit in DBH, in height, or in height for their DBH (on logs)."""
-    outliers = np.zeros(len(dbh_cm), dtype=bool)
-    if limit_sd:
-        x, y = (np.log(values) - np.log(values).mean() for values in (dbh_cm, height_m))
-        for values in (dbh_cm, height_m, y - x * (x * y).sum() / (x * x).sum()):
-            outliers |= np.abs(values - values.mean()) > limit_sd * values.std(ddof=1) + 1e-9
-    return outliers
 
 
 def modal_dbh(dbh_cm: Floats) -> float:
@@ -63,6 +47,7 @@ def fit_type(
     name: str,
     dbh_cm: Floats,
     height_m: Floats,
+    density: Floats,
     options: SiteFormOptions,
     reference_cm: float | None,
     limits_m: tuple[float, float] | None,
@@ -87,7 +72,7 @@ def fit_type(
             (0.0, 0.0),
             (float(dbh.min()), float(dbh.max())),
             _least_dbh(curve, float(np.median(mature)), options.min_stand_dbh),
-            (0.0, max(_TALL_M, 1.25 * float(height.max()), 1.5 * float(curve.height(reference)))),
+            (0.0, max(TALL_M, 1.25 * float(height.max()), 1.5 * float(curve.height(reference)))),
         )
         graded = old_enough(grading, dbh_cm, height_m)
         if options.difference_form == "paper":
@@ -96,6 +81,10 @@ def fit_type(
                 continue
             grading = paper
         forms = grading.site_form(dbh_cm[graded], height_m[graded])
+        typical = np.where(outliers[graded], np.nan, forms)
+        grading = replace(grading, stocking=fit_stocking(dbh_cm[graded], density[graded], typical))
+        if options.correct_stocking:
+            forms *= np.nan_to_num(grading.correction(dbh_cm[graded], density[graded]), nan=1.0)
         limits = limits_m or _limits(forms, outliers[graded], options.grade_rule)
         return TypeFit(replace(grading, grade_limits_m=limits), fits, outliers)
     return TypeFit(None, fits, outliers)
@@ -124,7 +113,7 @@ def _least_dbh(curve: GuideCurve, median_cm: float, floor_cm: float) -> float:
     """Return the DBH below which the curve is too low for a ratio to it to mean much."""
     dbh = np.linspace(max(floor_cm, 0.01), median_cm, 200)
     heights = curve.height(dbh)
-    return float(dbh[np.argmax(heights * _MOST_MAGNIFICATION >= heights[-1])])
+    return float(dbh[np.argmax(heights * MOST_MAGNIFICATION >= heights[-1])])
 
 
 def _paper_form(grading: TypeCurve, dbh_cm: Floats, height_m: Floats) -> TypeCurve | None:

@@ -10,11 +10,14 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...language import tr
 from ...legends import NO_VALUE_COLOUR
+from ...own_words import shown_type
 from ...report.blocks import Block, Grid, Picture, Section, p_value_text
 from ...report.layers import map_and_classes, status_grid
 from ..legends import GRADE_COLOURS, NUMERALS, grade_legend
+from .comparisons import age_section, site_index_grid, stocking_section
 from .growth_curves import EQUATIONS
 from .site_curves import TypeCurve
+from .stocking import density_index
 from .summary import Graded
 
 if TYPE_CHECKING:
@@ -35,12 +38,17 @@ def form_sections(graded: Graded, summary: dict[str, Any]) -> list[Section]:
             "all types.",
             dbh=graded.curves.common_dbh_cm,
         ),
+        tr(
+            "Unless you give the limits, they only rank the stands that the curves were fitted to. "
+            "Among those, the share of grade I says nothing of how good the forest is."
+        ),
         *map_and_classes(stands, legend, tr("Site grades from height and DBH")),
         _limits_grid(types),
-        _anova_grid(types),
     ]
-    if "site_index" in summary:
-        overview.append(_site_index_grid(summary["site_index"]))
+    if (anova := _anova_grid(types)).rows:
+        overview.append(anova)
+    if summary.get("site_index", {}).get("stands"):
+        overview.append(site_index_grid(summary["site_index"], typed=graded.curves.is_typed))
     overview.append(status_grid(stands))
 
     grade = stands.numbers("site_grade")
@@ -51,7 +59,7 @@ def form_sections(graded: Graded, summary: dict[str, Any]) -> list[Section]:
         name = entry["name"]
         if grading := graded.curves.of(name):
             draw = partial(_draw_family, graded, name, grading, grade)
-            caption = tr("{type}: the family of curves over the stands", type=name)
+            caption = tr("{type}: the family of curves over the stands", type=shown_type(name))
             details.append(Picture(caption, draw, (7.0, 3.3)))
         if "curves" in entry and not entry["pooled"]:
             details.append(_fits_grid(entry))
@@ -59,8 +67,10 @@ def form_sections(graded: Graded, summary: dict[str, Any]) -> list[Section]:
         details.append(
             tr("These are the {count} largest types; the summary has all.", count=_DETAILED_TYPES)
         )
+    beside = {"stocking": stocking_section, "site_index_from_age": age_section}
     return [
         Section(tr("Site form and grades"), overview),
+        *(section(summary[key]) for key, section in beside.items() if key in summary),
         Section(tr("Guide curves of each type"), details),
     ]
 
@@ -68,7 +78,7 @@ def form_sections(graded: Graded, summary: dict[str, Any]) -> list[Section]:
 def _limits_grid(types: list[dict[str, Any]]) -> Grid:
     rows = []
     for entry in types:
-        row = [entry["name"], entry["stands"], tr("refused"), *[None] * 6]
+        row = [shown_type(entry["name"]), entry["stands"], tr("refused"), *[None] * 6]
         if curve := entry["curve"]:
             row[2:] = [
                 tr("{curve}, pooled", curve=curve.title()) if entry["pooled"] else curve.title(),
@@ -86,11 +96,11 @@ def _anova_grid(types: list[dict[str, Any]]) -> Grid:
     labels = {"height": tr("Height (m)"), "dbh": tr("DBH (cm)"), "volume": tr("Volume (m³/ha)")}
     rows = [
         [
-            entry["name"],
+            shown_type(entry["name"]),
             labels[measure],
             *test["means"],
             test["f"],
-            p_value_text(test["p"]),
+            None if np.isnan(test["p"]) else p_value_text(test["p"]),
         ]
         for entry in types
         for measure, test in entry.get("anova", {}).items()
@@ -103,18 +113,6 @@ def _anova_grid(types: list[dict[str, Any]]) -> Grid:
         ),
         [tr("Forest type"), tr("Measure"), *NUMERALS, "F", "p"],
         rows,
-    )
-
-
-def _site_index_grid(found: dict[str, Any]) -> Grid:
-    return Grid(
-        tr("Agreement with the inventory's site index, on {count:,} stands", count=found["stands"]),
-        [tr("Measure"), tr("Rank correlation")],
-        [
-            [tr("Site form at the common DBH"), found["site_form_common"]],
-            [tr("Site form, mean within types"), found["within_types"]],
-            [tr("Site form, across the types' own reference DBHs"), found["site_form"]],
-        ],
     )
 
 
@@ -137,7 +135,7 @@ def _fits_grid(entry: dict[str, Any]) -> Grid:
         "{type}: six fits to {stands:,} stands, without {outliers:,} outliers. R², RMSE and MAE "
         "are on held-out stands. ✓ marks the curve used, and ? an asymptote that the stands do "
         "not determine.",
-        type=entry["name"],
+        type=shown_type(entry["name"]),
         stands=entry.get("stands_fitted", entry["stands"]) - entry["outliers"],
         outliers=entry["outliers"],
     )
@@ -152,6 +150,13 @@ def _draw_family(
     rows: Ints = graded.members[name]
     rows = rows[:: len(rows) // _PLOTTED_STANDS + 1]
     dbh, height = graded.size.dbh[rows], graded.size.height[rows]
+    measure = tr("Height (m)")
+    if graded.curves.corrected:  # or the stands would not lie between the limits of their grade
+        factor = grading.correction(dbh, density_index(graded.size, rows))
+        height, measure = (
+            height * np.nan_to_num(factor, nan=1.0),
+            tr("Height at usual stocking (m)"),
+        )
     colours = np.array([NO_VALUE_COLOUR, *GRADE_COLOURS])
     marks = np.nan_to_num(grade[rows]).astype(np.int64)
     size = np.clip(3000 / len(rows), 4, 14)
@@ -176,6 +181,6 @@ def _draw_family(
     for limit, label in zip(grading.grade_limits_m, (tr("Grade limits"), ""), strict=True):
         axes.plot(along, grading.height_at(along, limit), "--", c="#b3401a", lw=1, label=label)
     axes.axvline(reference, color="black", linestyle=":", lw=1, label=tr("Reference DBH"))
-    axes.set(xlabel=tr("DBH (cm)"), ylabel=tr("Height (m)"), title=name)
+    axes.set(xlabel=tr("DBH (cm)"), ylabel=measure, title=shown_type(name))
     axes.set(xlim=(0, max(dbh.max(), thickest) * 1.08), ylim=(0, height.max() * 1.15))
     figure.legend(loc="outside right center")

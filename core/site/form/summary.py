@@ -17,7 +17,10 @@ from ..legends import grade_legend
 from .curve_fitting import CurveFit
 from .grading import TypeFit
 from .growth_curves import EQUATIONS
+from .screening import FEWEST_STANDS
 from .site_curves import SiteCurves
+from .site_index import SITE_INDEX, AgeCurve, AgeCurves
+from .stocking import density_index
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,14 @@ class Graded:
     members: dict[str | None, Ints]
     curves: SiteCurves
     fits: dict[str | None, TypeFit]  # empty when saved curves were applied
-    site_index: Floats | None
+    site_index: Floats | None  # the inventory's own
+
+    def correlation_within_types(self, x: Floats, y: Floats) -> float | None:
+        """Return the mean rank correlation of the types, each by its stands that have both."""
+        parts = [rows[~np.isnan(x[rows] + y[rows])] for rows in self.members.values()]
+        by_type = np.array([rank_correlation(x[rows], y[rows]) for rows in parts])
+        weights = np.array(list(map(len, parts))) * ~np.isnan(by_type)
+        return float(np.nansum(by_type * weights) / weights.sum()) if weights.any() else None
 
 
 def form_findings(graded: Graded) -> Findings:
@@ -43,6 +53,10 @@ def form_findings(graded: Graded) -> Findings:
         "grades": class_totals(stands, grade_legend()),
         "types": [_describe_type(graded, name, form, grade) for name in graded.members if name],
     }
+    if stocking := _against_stocking(graded, grade):
+        summary["stocking"] = stocking
+    if (ages := graded.curves.ages) and SITE_INDEX in stands.output_fields:
+        summary["site_index_from_age"] = _describe_ages(graded, ages, form)
     if graded.site_index is not None:
         summary["site_index"] = _against_site_index(graded, graded.site_index, form)
 
@@ -92,6 +106,7 @@ def _describe_type(graded: Graded, name: str, form: Floats, grade: Floats) -> di
                 graded.stands.total((name, value), rows[grade[rows] == value])
                 for value in (1, 2, 3)
             ],
+            "stocking_exponent": grading.stocking and grading.stocking.exponent,
             "anova": {key: anova(values[rows], grade[rows]) for key, values in measures.items()},
         }
     if graded.fits:
@@ -127,14 +142,61 @@ def rank_correlation(x: Floats, y: Floats) -> float:
 
 
 def _against_site_index(graded: Graded, site_index: Floats, form: Floats) -> dict[str, Any]:
-    both = (site_index > 0) & ~np.isnan(form)
-    common = graded.stands.numbers("site_form_common")
-    parts = [rows[both[rows]] for rows in graded.members.values()]
-    by_type = np.array([rank_correlation(form[rows], site_index[rows]) for rows in parts])
-    weights = np.array(list(map(len, parts))) * ~np.isnan(by_type)
-    return {
+    stands, both = graded.stands, (site_index > 0) & ~np.isnan(form)
+    common, theirs = stands.numbers("site_form_common"), np.where(both, site_index, np.nan)
+    found = {
         "stands": both.sum(),
         "site_form": rank_correlation(form[both], site_index[both]),
         "site_form_common": rank_correlation(common[both], site_index[both]),
-        "within_types": np.nansum(by_type * weights) / weights.sum() if weights.any() else None,
+        "within_types": graded.correlation_within_types(form, theirs),
+    }
+    for key, field in (("corrected", "site_form_corrected"), ("from_age", SITE_INDEX)):
+        if field in stands.output_fields:
+            ours = stands.numbers(field)
+            found[f"{key}_within_types"] = graded.correlation_within_types(ours, theirs)
+    return found
+
+
+def _against_stocking(graded: Graded, grade: Floats) -> dict[str, Any] | None:
+    """Say how far site form and the grade follow stand density, within types."""
+    size, stands = graded.size, graded.stands
+    density = np.where(np.isnan(grade), np.nan, density_index(size))
+    plain, counts = np.full(len(grade), np.nan), np.zeros((3, 3), dtype=np.int64)
+    for name, rows in graded.members.items():
+        rows = rows[~np.isnan(density[rows])]
+        if (grading := graded.curves.of(name)) and len(rows):
+            plain[rows] = grading.site_form(size.dbh[rows], size.height[rows])
+            third = (3 * (ranks(density[rows]) - 0.5) / len(rows)).astype(np.int64)
+            np.add.at(counts, (third, grade[rows].astype(np.int64) - 1), 1)
+    correlation = graded.correlation_within_types(plain, density)
+    if correlation is None or counts.sum() < FEWEST_STANDS:
+        return None
+    found = {
+        "stands": counts.sum(),
+        "corrected": graded.curves.corrected,
+        "correlation": correlation,
+        "grades_by_third": counts,  # from the sparsest third of each type to the densest
+    }
+    if "site_form_corrected" in stands.output_fields:
+        corrected = stands.numbers("site_form_corrected")
+        found["corrected_correlation"] = graded.correlation_within_types(corrected, density)
+    return found
+
+
+def _describe_ages(graded: Graded, ages: AgeCurves, form: Floats) -> dict[str, Any]:
+    def describe(own: AgeCurve) -> dict[str, Any]:
+        return {
+            "stands": own.stands,
+            "coefficients": {name: getattr(own.curve, name) for name in "abc"},
+            "r2": own.r2,
+            "age_range_years": own.age_range_years,
+        }
+
+    index = graded.stands.numbers(SITE_INDEX)
+    return {
+        "base_age_years": ages.base_age_years,
+        "stands": graded.stands.total(SITE_INDEX, ~np.isnan(index)),
+        "correlation": graded.correlation_within_types(index, form),
+        "pooled": describe(ages.pooled),
+        "types": {name: describe(own) for name, own in ages.types.items()},
     }

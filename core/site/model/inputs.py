@@ -35,6 +35,7 @@ from ...tools.site_form import TypeField
 from ...tools.site_model import SiteFitting
 from ...tools.stands import SiteCodes
 from ..form.site_curves import ALL_STANDS
+from ..form.site_index import SITE_INDEX
 from ..legends import NUMERALS
 
 _ANSWERS = re.compile(
@@ -107,7 +108,7 @@ def _check_named(stands: Table, field: str, grade: str) -> None:
             table=stands.name,
             field=field,
         )
-    measures = [["site_index_from_age"], *(names for pair in SIZE_PAIRS for names in pair)]
+    measures = [[SITE_INDEX], *(names for pair in SIZE_PAIRS for names in pair)]
     if any(best_fits([field], names) for names in measures):
         warn(
             "{table}, field '{field}' measures the trees, from which the grade was made. Scores "
