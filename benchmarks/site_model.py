@@ -1,10 +1,14 @@
-"""The site model beside the paper's recipe and a plain forest: speed, scores, and pure noise."""
+"""The site model beside the paper's recipe and a plain forest: speed, scores, and pure noise.
+
+Also its spatial residual on a million stands, and site form beside stocking and height for age.
+"""
 
 import json
 import sys
 import tempfile
 from pathlib import Path
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 from measure import SHARED, SILVASITE, run_command, show_ratio
@@ -25,12 +29,12 @@ def grade(stands, climate, dem, folder, **typing):
 
 
 def fit(graded, folder, **options):
-    """Return the held-out stands, and all default predictors as a plain script would code them."""
+    """Return the held-out stands, all default predictors coded plainly, and the summary."""
     files = {"output": folder / "m.silva", "held_out": folder / "held.csv"}
     summary = tools.FitSiteQuality(stands=graded, **files, **options).run()
     held = pd.read_csv(files["held_out"]).dropna(subset="fold")
     x = pd.get_dummies(held[[*summary["predictors"], *summary["dropped"]]], drop_first=True)
-    return held, x.fillna(x.median()).to_numpy(float)
+    return held, x.fillna(x.median()).to_numpy(float), summary
 
 
 def county(folder):
@@ -39,7 +43,7 @@ def county(folder):
     graded = grade(folder / "stands.gpkg", folder / "climate", folder / "dem.tif", folder, types=8)
     files = ["--stands", graded, "--output", folder / "m.silva", "--summary", folder / "m.json"]
     seconds, memory = run_command(SILVASITE, "fit-site-quality", *files)
-    held, x = fit(graded, folder)
+    held, x, _ = fit(graded, folder)
     # Four types that span the sizes stand for all; the peer's cost grows faster than their rows.
     sizes = held.forest_type.value_counts()
     sample = sizes.index[[2, len(sizes) // 3, len(sizes) // 2, 3 * len(sizes) // 4]]
@@ -72,13 +76,66 @@ def barcelona(folder):
     )
     graded, scores = grade(stands, data / "catalonia_climate", dem, folder), []
     for seed in range(1, 6):
-        held, x = fit(graded, folder, block_size=10_000, seed=seed)
+        held, x, summary = fit(graded, folder, block_size=10_000, seed=seed)
         forest = RandomForestClassifier(500, n_jobs=-1, random_state=seed)
         plain = cross_val_predict(forest, x, held.site_grade, cv=PredefinedSplit(held.fold))
-        scores.append(
-            [balanced_accuracy_score(held.site_grade, p) for p in (held.pred_grade, plain)]
+        both = [balanced_accuracy_score(held.site_grade, p) for p in (held.pred_grade, plain)]
+        alone = summary["spatial_residual"]["balanced_accuracy_without"]
+        scores.append([*both, alone, *summary["validation"]["by_grade"]["recall"]])
+    print(
+        "Barcelona, five seeds: ours {:.3f}, a plain forest {:.3f}, ours without the spatial "
+        "residual {:.3f}. Our recalls: {:.2f}, {:.2f}, {:.2f}.".format(*np.mean(scores, 0))
+    )
+    gaps = fit(graded, folder, block_size=1000)[2]
+    print(
+        f"Gaps of 1 km: {gaps['validation']['balanced_accuracy']:.3f}, without the residual "
+        f"{gaps['spatial_residual']['balanced_accuracy_without']:.3f}."
+    )
+
+
+def million(folder):
+    """Synthetic stands 200 m apart, whose site follows one predictor and patches of some 10 km."""
+    random = np.random.default_rng(1)
+    (x, y), warmth = random.uniform(0, 200_000, (2, 1_000_000)), random.normal(15, 1, 1_000_000)
+    site = warmth + 2 * np.sin(x / 3000) * np.sin(y / 3000) + random.normal(size=len(x))
+    columns = {"bio1": warmth, "site_grade": 3 - pd.qcut(site, 3, labels=False)}
+    stands, model, summary = folder / "s.parquet", folder / "m.silva", folder / "m.json"
+    points = gpd.points_from_xy(x + 400_000, y + 3e6, crs=32650)
+    gpd.GeoDataFrame(columns, geometry=points).to_parquet(stands)
+    for option in ("--no-spatial-residual", "--spatial-residual"):
+        files = ["--stands", stands, "--output", model, "--summary", summary]
+        fitting, _ = run_command(SILVASITE, "fit-site-quality", *files, option)
+        files = ["--stands", stands, "--model", model, "--output", folder / "p.parquet"]
+        predicting, memory = run_command(SILVASITE, "predict-site-quality", *files)
+        score = json.loads(summary.read_text())["validation"]["balanced_accuracy"]
+        print(
+            f"{option}: {score:.3f}; fit {fitting:.0f} s, {model.stat().st_size / 1e6:.1f} MB; "
+            f"predict {predicting:.0f} s, {memory:.1f} GB."
         )
-    print("Barcelona, five seeds: ours {:.3f}, a plain forest {:.3f}.".format(*np.mean(scores, 0)))
+
+
+def stocking(folder):
+    """Rank correlations within types."""
+    for name in (
+        "ifn_barcelona/plot_stands_ifn3.gpkg",
+        "bc_vri_tfl6/stands.csv",
+        "china_forestat/forestData.csv",
+    ):
+        stands = SHARED / "data" / name
+        if "china" not in name:  # which has no composition
+            tools.ForestTypes(stands=stands, output=folder / "typed.csv").run()
+            stands = folder / "typed.csv"
+        summary = tools.SiteForm(stands=stands, output=folder / "graded.csv").run()
+        print(
+            "{}: site form with stocking {correlation:.2f}, corrected "
+            "{corrected_correlation:.2f}.".format(name, **summary["stocking"])
+        )
+        if found := summary.get("site_index"):
+            print(
+                "  With its site index: site form {within_types:.2f}, corrected "
+                "{corrected_within_types:.2f}, height for age "
+                "{from_age_within_types:.2f}.".format(**found)
+            )
 
 
 def noise(folder):
@@ -89,10 +146,11 @@ def noise(folder):
             table = pd.DataFrame(random.normal(size=(4840, 15))).add_prefix("n")
             names = list(table)
             table["site_grade"] = random.permutation(np.repeat([1, 2, 3], [123, 4035, 682]))
-            table.assign(block=np.arange(4840) // 50).to_csv(folder / "noise.csv", index=False)
+            places = gpd.points_from_xy(*random.uniform(4e5, 5e5, (2, 4840)), crs=32650)
+            gpd.GeoDataFrame(table, geometry=places).to_parquet(folder / "noise.parquet")
             options = {"predictors": names, "model": learner, "output": folder / "m.silva"}
             found.append(
-                tools.FitSiteQuality(stands=folder / "noise.csv", **options).run()["validation"]
+                tools.FitSiteQuality(stands=folder / "noise.parquet", **options).run()["validation"]
             )
         mean = np.mean([one["balanced_accuracy"] for one in found])
         print(
@@ -101,6 +159,7 @@ def noise(folder):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("county", "barcelona", "noise"):
+    parts = {part.__name__: part for part in (county, barcelona, noise, million, stocking)}
+    for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
-            {"county": county, "barcelona": barcelona, "noise": noise}[name](Path(scratch))
+            parts[name](Path(scratch))

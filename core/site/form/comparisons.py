@@ -78,7 +78,7 @@ def age_section(found: dict[str, Any]) -> Section:
     ]
     caption = tr(
         "Curves of height on age, H = a·(1 − exp(−c·age))^b, with R² on held-out stands. A type "
-        "that is not listed takes the curve of all stands."
+        "that is not listed takes the curve of all stands. Do not read a as a greatest height."
     )
     header = [tr("Forest type"), tr("Stands"), tr("Ages (years)"), "a (m)", "b", "c", "R²"]
     return Section(tr("Site index from height and age"), [*blocks, Grid(caption, header, rows)])

@@ -18,6 +18,8 @@ from .screening import FEWEST_STANDS, MOST_MAGNIFICATION, TALL_M, can_fit, find_
 from .site_curves import TypeCurve
 from .stocking import fit_stocking
 
+_LEAST_SPREAD_M = 0.01  # site forms that differ by less are equal but for the fit's rounding
+
 
 @dataclass(frozen=True)
 class TypeFit:
@@ -131,7 +133,7 @@ def _limits(site_form_m: Floats, outliers: Bools, rule: str) -> tuple[float, flo
     # Rounded heights give many equal site forms. Cutting in the gap nearest to each third keeps
     # the grades as even as the ties allow, and no stand exactly on a limit.
     values, counts = np.unique(site_form_m[~np.isnan(site_form_m)].round(9), return_counts=True)
-    if len(values) == 1:
+    if np.ptp(values) < _LEAST_SPREAD_M:
         return float(values[0]) * 0.9, float(values[0]) * 1.1
     below = np.cumsum(counts)[:-1] / counts.sum()
     gaps = np.abs(below - np.array([[1 / 3], [2 / 3]])).argmin(axis=1)

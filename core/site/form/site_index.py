@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...arrays import Floats, Ints, known_median
-from ...feedback import note
+from ...feedback import note, warn
 from ...files.models import Record
 from ...stands.size import StandSize
 from ...stands.units import BREAST_HEIGHT_M
@@ -19,6 +19,7 @@ from .screening import MOST_MAGNIFICATION, TALL_M, can_fit, find_outliers
 SITE_INDEX = "site_index_from_age"  # an inventory's own is often called site_index
 _OLDEST_YEARS = 998  # a greater number is a code for no value, or the year of planting
 _BASE_AGES_YEARS = (5.0, 10.0, 20.0, 30.0, 50.0)  # those of common yield tables
+_MOST_AGE_CLASSES = 9
 _LEAST_R2 = 0.1  # of height on age; with less, the ages say nothing of growth
 
 
@@ -80,6 +81,12 @@ def fit_age_curves(
             field=size.fields["age"],
         )
         return None
+    if pooled.age_range_years[1] <= _MOST_AGE_CLASSES:
+        warn(
+            "The ages in '{field}' are all under 10, and are read as years for the site index. If "
+            "they are age classes, give --age none.",
+            field=size.fields["age"],
+        )
     aged = {name: rows[usable[rows]] for name, rows in by_type.items() if name}
     types = {
         name: own

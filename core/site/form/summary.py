@@ -169,7 +169,7 @@ def _against_stocking(graded: Graded, grade: Floats) -> dict[str, Any] | None:
             third = (3 * (ranks(density[rows]) - 0.5) / len(rows)).astype(np.int64)
             np.add.at(counts, (third, grade[rows].astype(np.int64) - 1), 1)
     correlation = graded.correlation_within_types(plain, density)
-    if correlation is None or counts.sum() < FEWEST_STANDS:
+    if correlation is None or counts.sum() < FEWEST_STANDS or counts.any(axis=0).sum() < 2:
         return None
     found = {
         "stands": counts.sum(),

@@ -217,7 +217,7 @@ def predicted_legends(stands: Table) -> list[Legend]:
 
 def prediction_findings(stands: Table, trust: Trust) -> Findings:
     present, *future = predicted_legends(stands)
-    summary = {
+    summary: dict[str, Any] = {
         "stands": stands.layer_size,
         "classes": class_totals(stands, present),
         **trust.figures(),
@@ -233,6 +233,8 @@ def prediction_findings(stands: Table, trust: Trust) -> Findings:
             "for the types that grow on such sites. It does not show whether trees can grow there."
         )
         blocks: list[Block] = [trust.verdict, *map_and_classes(stands, present, caption)]
+        if not any(entry["stands"] for entry in summary["classes"] if entry["value"]):
+            blocks[0] = tr("No stand has enough of the model's predictors for a predicted grade.")
         if future:
             blocks += _future_blocks(stands, summary["future"])
         if "tallest_type" in stands.output_fields:
