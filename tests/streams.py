@@ -8,6 +8,7 @@ from silvasite.core.tools import TOOLS
 
 # What a summary works out from the sample, or only says of a streamed run.
 OF_THE_SAMPLE = {"streaming", "notes", "composition", "anova", "site_form_range_m", "site_index"}
+OF_THE_SAMPLE |= {"stocking", "site_index_from_age"}
 
 
 def read(path, layer=None):

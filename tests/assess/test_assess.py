@@ -84,10 +84,7 @@ def test_saved_models_give_the_same_values_without_trees(county, assessed, tmp_p
     before, after = (layer(folder, "mortality_risk") for folder in (assessed[0], tmp_path))
     assert_geodataframe_equal(after, before)
     before, after = (layer(folder, "site_quality") for folder in (assessed[0], tmp_path))
-    same = (before.forest_type == after.forest_type) & before.site_grade.notna()
-    assert (same | before.status.str.contains("misclassified|no_size")).all()
-    fields = ["site_form", "site_grade", "p_grade1"]
-    pd.testing.assert_frame_equal(after[fields][same], before[fields][same])
+    pd.testing.assert_frame_equal(after.drop(columns="status"), before.drop(columns="status"))
 
 
 def test_without_trees_it_does_site_quality_and_spares_the_users_layers(county, assessed, tmp_path):
