@@ -114,6 +114,21 @@ def million(folder):
         )
 
 
+def later_growth(stands):
+    """Set site form against the mean DBH growth of a plot's survivors until the next survey."""
+    keys = ["id_unique_code", "tree_ifn3"]
+    first, later = (pd.read_csv(SHARED / f"data/ifn_barcelona/trees_ifn{n}.csv.gz") for n in (3, 4))
+    later = later[later.tree_ifn3.between(1, 74) & later.tree_ifn4.between(1, 74)]
+    both = first.merge(later, on=keys)
+    growth = stands.id_unique_code.map((both.dbh_y - both.dbh_x).groupby(both[keys[0]]).mean())
+    stands = stands.assign(growth=growth).dropna(subset="growth")
+    types = [own for _, own in stands.groupby("forest_type") if len(own) >= 10]
+    fields = ["site_form", "site_form_corrected"]
+    found = [own[fields].corrwith(own.growth, method="spearman") for own in types]
+    means = np.average(found, axis=0, weights=list(map(len, types)))
+    print("  With later DBH growth: site form {:.2f}, corrected {:.2f}.".format(*means))
+
+
 def stocking(folder):
     """Rank correlations within types."""
     for name in (
@@ -130,6 +145,8 @@ def stocking(folder):
             "{}: site form with stocking {correlation:.2f}, corrected "
             "{corrected_correlation:.2f}.".format(name, **summary["stocking"])
         )
+        if "barcelona" in name:
+            later_growth(pd.read_csv(folder / "graded.csv"))
         if found := summary.get("site_index"):
             print(
                 "  With its site index: site form {within_types:.2f}, corrected "

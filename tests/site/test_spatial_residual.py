@@ -142,8 +142,9 @@ def test_the_field_of_a_large_table_is_bounded(tmp_path, monkeypatch):
 @pytest.mark.parametrize("change", [{"bio1": 25.0}, {"forest_type": "palm"}])
 @pytest.mark.parametrize("share", [0.45, 0.55])
 def test_a_model_is_unreliable_where_most_stands_are_unlike_its_own(
-    by_warmth, tmp_path, change, share
+    by_warmth, tmp_path, monkeypatch, change, share
 ):
+    monkeypatch.setattr("silvasite.core.partitions.survey.SAMPLE_STANDS", 700)
     stands = patchy(0.3, 1.0)
     # Whole partitions are unlike, and others are not at all.
     stands.loc[stands.bounds.minx.rank(pct=True) <= share, list(change)] = list(change.values())

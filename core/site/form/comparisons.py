@@ -22,9 +22,8 @@ def stocking_section(found: dict[str, Any]) -> Section:
             **found,
         )
     ]
-    if found["corrected"]:
-        said.append(tr("Site form and the grades here are corrected for stocking."))
-    elif abs(found["correlation"]) >= max(_NOTABLE, 2 / found["stands"] ** 0.5):
+    notable = abs(found["correlation"]) >= max(_NOTABLE, 2 / found["stands"] ** 0.5)
+    if notable and not found["corrected"]:
         said.append(
             tr(
                 "So the grades reflect stocking and past thinning as well as the site. "
@@ -34,11 +33,13 @@ def stocking_section(found: dict[str, Any]) -> Section:
     if (left := found.get("corrected_correlation")) is not None:
         said.append(
             tr(
-                "For the field site_form_corrected it is {correlation:.2f}. Where good sites carry "
-                "more trees, the correction takes away some true differences too.",
+                "For site_form_corrected the correlation is {correlation:.2f}. Where good sites "
+                "carry more trees, the correction takes away some true differences too.",
                 correlation=left,
             )
         )
+    if found["corrected"]:
+        said.append(tr("Site form and the grades here are corrected for stocking."))
     thirds = tr("Sparsest third"), tr("Middle third"), tr("Densest third")
     rows = [
         [label, counts.sum(), *ratio(100 * counts, counts.sum())]

@@ -94,14 +94,14 @@ def fit_age_curves(
         if options.min_type_stands <= len(rows) < usable.sum() and (own := fit(rows))
     }
     base = options.base_age or base_age(age[usable])
-    # A type whose stands are all much older or younger says nothing of height at the base age.
-    spanning = {name: own for name, own in types.items() if _spans(own, base)}
-    return AgeCurves(base, spanning, pooled)
+    sound = {name: own for name, own in types.items() if _has_shape(own, base)}
+    return AgeCurves(base, sound, pooled)
 
 
-def _spans(own: AgeCurve, base_years: float) -> bool:
+def _has_shape(own: AgeCurve, base_years: float) -> bool:
+    """Say whether a type's stands show growth, and come near enough to the base age."""
     youngest, oldest = own.age_range_years
-    return youngest / 1.5 <= base_years <= oldest * 1.5
+    return own.r2 >= _LEAST_R2 and youngest / 1.5 <= base_years <= oldest * 1.5
 
 
 def _fit_curve(age_years: Floats, height_m: Floats, outlier_sd: float) -> AgeCurve | None:

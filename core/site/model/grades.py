@@ -12,8 +12,6 @@ from ...feedback import note
 from ...files.table import Table
 from ...learning.inputs import join_future, keep_doubts, unseen
 from ...learning.predictors import Categories, Columns, is_complete
-from ...learning.verdict import warn_if_unreliable
-from ...partitions.decisions import decided
 from ...tools.field_names import free_name
 from ...tools.models import FutureClimate
 from ..form.site_curves import ALL_STANDS
@@ -22,7 +20,7 @@ from .future import foresee
 from .inputs import read_places
 from .outlook import Land, outlook
 from .rules import GRADES
-from .trust import count_doubts, trust_in
+from .trust import find_doubts, trust_on_layer
 from .verdict import Trust
 
 
@@ -97,13 +95,11 @@ def put_grades(
 
     # A table without the field has no types, which is not the same as having other ones.
     new_type = (own_type < 0) & (types.codes >= 0) & (types.levels != (ALL_STANDS,))
-    doubts = decided("site doubts", lambda: count_doubts(model, columns, places, now, new_type))
-    trust = trust_in(model, doubts)
+    trust = trust_on_layer(stands, model, find_doubts(model, columns, places, now, new_type))
     stands.flag("missing_predictor", ~graded)
     stands.flag("filled_predictor", graded & ~is_complete(columns, len(stands)))
     stands.flag("type_assumed", graded & (own_type < 0))
     stands.flag("new_category", graded & unseen(predictors, columns, len(stands)))
     stands.flag("outside_training", now.outside)
     stands.flag("unreliable_model", graded & (not trust.verdict.good))
-    warn_if_unreliable(trust.verdict)
     return trust

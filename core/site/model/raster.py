@@ -27,7 +27,7 @@ from .future import foresee
 from .grades import chance_fields
 from .inputs import model_columns
 from .outlook import Land, outlook
-from .trust import count_doubts, trust_in
+from .trust import find_doubts, trust_in
 from .verdict import Trust
 
 MOST_CELLS = 2_000_000_000
@@ -122,7 +122,7 @@ def _bands(
     future: Environment | None,
     window: Window,
 ) -> tuple[np.ndarray, Ints]:
-    """Return the window's values, and its `count_doubts`."""
+    """Return the window's values, and its counts of `find_doubts`."""
 
     def cells(environment: Environment) -> Table:
         values = environment.at_cells(window, present.grid)
@@ -148,4 +148,4 @@ def _bands(
         later = foresee(model, land, now, future_columns(cells(future), predictors))
         bands += [later.grade, later.change, graded * later.outside, graded * later.disputed]
     values = np.array(bands, dtype=np.float32).reshape(-1, window.height, window.width)
-    return values, count_doubts(model, columns, places, now)
+    return values, find_doubts(model, columns, places, now).sum(axis=1)

@@ -233,6 +233,14 @@ def prediction_findings(stands: Table, trust: Trust) -> Findings:
             "for the types that grow on such sites. It does not show whether trees can grow there."
         )
         blocks: list[Block] = [trust.verdict, *map_and_classes(stands, present, caption)]
+        middle = trust.recalls[1] if trust.recalls else None
+        if middle is not None and middle < 1 / GRADES:
+            blocks.append(
+                tr(
+                    "The model misses most stands of grade II and calls them I or III. Do not set "
+                    "these totals against those of measured grades."
+                )
+            )
         if not any(entry["stands"] for entry in summary["classes"] if entry["value"]):
             blocks[0] = tr("No stand has enough of the model's predictors for a predicted grade.")
         if future:

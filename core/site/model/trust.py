@@ -5,29 +5,44 @@ from __future__ import annotations
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints
+from ...files.table import Table
 from ...learning.extrapolation import beyond_range
 from ...learning.inputs import is_climate, unseen
 from ...learning.predictors import Columns
+from ...learning.verdict import warn_if_unreliable
+from ...partitions.decisions import decided
 from .fitting import SiteModel
 from .outlook import Outlook
 from .verdict import Trust
 
 
-def count_doubts(
+def find_doubts(
     model: SiteModel, columns: Columns, places: Floats, now: Outlook, new_type: Bools | bool = False
-) -> Ints:
-    """Count the graded rows, those unlike the training stands, and those far from all of them."""
+) -> Bools:
+    """Mark in three rows the graded land, and of that the unlike and the far from all training."""
     graded, predictors = np.isfinite(now.grade), model.rules.predictors
     climate = [predictor for predictor in predictors if is_climate(predictor.name)]
     unlike = now.outside | new_type | unseen(predictors, columns, len(graded))
     unlike |= beyond_range(climate, columns, len(graded))
     residual = model.rules.residual
-    far = ~residual.field.reaches(places[graded]) if residual else graded[:0]
-    return np.array([graded.sum(), (graded & unlike).sum(), far.sum()])
+    far = ~residual.field.reaches(places) if residual else np.zeros_like(graded)
+    return np.array([graded, graded & unlike, graded & far])
+
+
+def trust_on_layer(stands: Table, model: SiteModel, doubts: Bools) -> Trust:
+    """Judge the model for the whole layer, and warn if it is unreliable there."""
+    # All partitions of a streamed layer must be flagged alike, so its sample decides.
+    trust = trust_in(model, decided("site doubts", lambda: doubts.sum(axis=1)))
+    counts = np.array([stands.total(("site doubts", k), rows) for k, rows in enumerate(doubts)])
+    if counts.any():  # which in a streamed layer is only once they have all been counted
+        exact = trust_in(model, counts)
+        trust = exact if exact.verdict.good == trust.verdict.good else trust
+        warn_if_unreliable(trust.verdict)
+    return trust
 
 
 def trust_in(model: SiteModel, counts: Ints) -> Trust:
-    """Return the evidence for land with these `count_doubts`.
+    """Return the evidence for land with these counts of `find_doubts`.
 
     Where most of it is out of the spatial residual's reach, the predictors alone must do.
     """
