@@ -36,6 +36,11 @@ def ranges(starts: Ints, counts: Ints) -> Ints:
     return np.repeat(starts - (ends - counts), counts) + np.arange(ends[-1] if len(ends) else 0)
 
 
+def group_sums(groups: Ints, values: np.ndarray, count: int = 0) -> Floats:
+    """Sum `values` by group, for at least `count` groups."""
+    return np.bincount(groups, values, count).astype(float, copy=False)
+
+
 def renumber(groups: np.ndarray) -> Ints:
     """Number the distinct values from 0, in rising order."""
     return np.unique(groups, return_inverse=True)[1]

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Bools
 from ..files.table import Table
 from ..language import tr
+from ..mortality.disturbance_report import disturbance_sentence
+from ..mortality.risk_report import risk_sentence
+from ..own_words import shown_type
 from ..partitions.census import census
 from ..report.blocks import Block, Findings, Picture, Section, Verdict
 from ..report.layers import class_totals, map_and_classes
@@ -26,7 +29,7 @@ _ORDER = (
 )
 
 
-def overview(stands: Table, risk: Table | None, found: Mapping[str, Findings]) -> Findings:
+def overview(stands: Table, found: Mapping[str, Findings]) -> Findings:
     steps = {name: found[name].summary for name in _ORDER if name in found}
     summary = {"stands": stands.layer_size, "grades": class_totals(stands, grade_legend()), **steps}
 
@@ -37,7 +40,7 @@ def overview(stands: Table, risk: Table | None, found: Mapping[str, Findings]) -
         )
         site = map_and_classes(stands, grade_legend(), caption)
         rest = [section for name in _ORDER if name in found for section in found[name].sections()]
-        findings = Section(tr("Findings"), _findings(stands, risk, found))
+        findings = Section(tr("Findings"), _findings(stands, found))
         return _without_repeats([findings, Section(tr("Site quality"), site), *rest])
 
     return Findings(summary, sections)
@@ -56,48 +59,55 @@ def _without_repeats(sections: list[Section]) -> list[Section]:
     return [Section(s.title, list(filter(is_new, s.blocks))) for s in sections]
 
 
-def _findings(stands: Table, risk: Table | None, found: Mapping[str, Findings]) -> list[Block]:
-    whole = census(stands)
-    grade = whole.table.numbers("site_grade")
-
-    def amount(rows: Bools) -> str:
-        if not whole.has_area:
-            return tr("{stands:,} stands", stands=whole.count(rows))
-        figures = {"stands": whole.count(rows), "area": whole.hectares(rows)}
-        return tr("{stands:,} stands ({area:,.0f} ha)", **figures)
-
-    blocks: list[Block] = [
-        tr(
-            "Of {all}, {good} are on good sites for their forest type and {poor} on poor ones.",
-            all=amount(np.ones(len(grade), bool)),
-            good=amount(grade == 1),
-            poor=amount(grade == 3),
-        )
-    ]
+def _findings(stands: Table, found: Mapping[str, Findings]) -> list[Block]:
+    """Lead with what the risk map claims and how that was tested; then site quality."""
+    blocks: list[Block] = []
+    if "stand_risk" in found:
+        risk = found["stand_risk"].summary
+        blocks += [Verdict(risk["verdict"], risk["reliable"]), risk_sentence(risk)]
+        if "mortality" in found and (events := found["mortality"].summary.get("disturbance")):
+            blocks.append(disturbance_sentence(events))
+    blocks += [_grades_sentence(found["site_form"].summary), *_ungraded(stands)]
     if "predicted_grades" not in found:
-        blocks.append(
-            tr("No site model could be fitted, so young stands and bare land have no grade.")
-        )
-    elif np.isnan(grade).any():
-        blocks.append(
-            tr(
-                "{ungraded} have no trees large enough to grade; the layer gives the grade that "
-                "their site predicts.",
-                ungraded=amount(np.isnan(grade)),
-            )
-        )
-    if risk is not None:
-        figures = found["stand_risk"].summary
-        top = census(risk).table.numbers("risk_class") == len(figures["risk_limits"]) + 1
-        blocks.append(
-            tr(
-                "About {mean:.1%} of stems are expected to die each year. {top} are expected to "
-                "lose {limit:.1%} or more. Of those, {both} are on good sites: visit them first.",
-                mean=figures["mean_annual_mortality"],
-                top=amount(top),
-                limit=figures["risk_limits"][-1],
-                both=amount(top & (grade == 1)),
-            )
-        )
-    trust = [found[name].summary for name in ("predicted_grades", "stand_risk") if name in found]
-    return [*blocks, *(Verdict(part["verdict"], part["reliable"]) for part in trust)]
+        return [*blocks, tr("No site model could be fitted, so no grades are predicted.")]
+    site = found["predicted_grades"].summary
+    return [*blocks, Verdict(site["verdict"], site["reliable"])]
+
+
+def _grades_sentence(form: Mapping[str, Any]) -> str:
+    """Say what the grades mean in metres. Their areas, thirds by default, are no finding."""
+    ranks = tr("Grades rank stands within their forest type; they do not rate the forest.")
+    graded = [entry for entry in form["types"] if sum(entry.get("stands_by_grade", ()))]
+    if not graded:
+        return ranks
+    commonest = max(graded, key=lambda entry: sum(entry["stands_by_grade"]))
+    poor, good = commonest["grade_limits_m"]
+    example = tr(
+        "In the largest group, {type}, a stand of {dbh:.0f} cm DBH is grade I from a height of "
+        "{good:.1f} m, and grade III below {poor:.1f} m.",
+        type=shown_type(commonest["name"]),
+        dbh=commonest["reference_dbh_cm"],
+        good=good,
+        poor=poor,
+    )
+    return f"{ranks} {example}"
+
+
+def _ungraded(stands: Table) -> list[str]:
+    whole = census(stands)
+    ungraded = np.isnan(whole.table.numbers("site_grade"))
+    if not ungraded.any():
+        return []
+    counts = tr(
+        "Stands without a measured grade: {ungraded:,} of {stands:,}; their status says why.",
+        ungraded=whole.count(ungraded),
+        stands=stands.layer_size,
+    )
+    if not (predicted := whole.count(ungraded & np.isfinite(whole.table.numbers("pred_grade")))):
+        return [counts]
+    caveat = tr(
+        "The site model gives a grade to {predicted:,} of them. It cannot tell water, rock or "
+        "roads from bare forest land, so that grade holds only where trees can grow.",
+        predicted=predicted,
+    )
+    return [f"{counts} {caveat}"]

@@ -89,7 +89,7 @@ def assess_stands(stands: Table, tool: Assess, saved: Models) -> Outcome[Models]
     if risk is not None:
         layers.append(Layer(risk, tool.output / RISK_LAYER, risk_legends(tool)))
     found = job.found | as_fitted("models", job.fits)
-    return Outcome(layers, overview(stands, risk, found), job.models)
+    return Outcome(layers, overview(stands, found), job.models)
 
 
 def _join(job: _Run, stands: Table) -> list[str]:

@@ -32,7 +32,9 @@ class Part:
 
 
 def usual_tree_count(stands: int) -> int:
-    return max(8000, round(LISHUI_TREES * (stands / LISHUI_STANDS) ** 0.5))
+    """A test in later years needs some hundreds of plots, if the county has room for them."""
+    wanted = LISHUI_TREES * max(stands / LISHUI_STANDS, 1) ** 0.5
+    return round(min(wanted, max(8000, 20 * stands)))
 
 
 class County:
@@ -92,7 +94,7 @@ class County:
         self._plots.append({"turn": turn, "xy": inner} | {k: v[rows] for k, v in fields.items()})
         return Part(shapes, fields, ids | truth)
 
-    def trees(self) -> tuple[Columns, Columns]:
+    def trees(self, *, events: bool) -> tuple[Columns, Columns]:
         """Return the tree table and its truth, once every part has been made."""
         plots = {name: np.concatenate([p[name] for p in self._plots]) for name in self._plots[0]}
         order = np.argsort(plots["turn"])
@@ -108,7 +110,7 @@ class County:
             "slope_pct": (100 * np.tan(np.radians(ground.slope_deg))).round(),
             "aspect_deg": ground.aspect_deg.round() % 360,
         }
-        return remeasure(self._rng, plots, self._tree_count)
+        return remeasure(self._rng, plots, self._tree_count, events=events)
 
 
 def _lonlat(xy: Floats) -> Floats:

@@ -8,18 +8,22 @@ from scipy.special import expit, gamma
 from ..arrays import Floats, Ints
 from ..trees.competition import competition
 from . import truth
+from .events import fire, outbreak, share_killed
 from .outlines import Districts
 from .stands import MOST_SPECIES, SPECIES, Columns
 
 PLOT_M2 = 400.0
 LEAST_DBH_CM = 5.0
 PLOTS_A_BLOCK = 10
-THIRD_VISIT = 0.25  # share of plots that have a second interval
+THIRD_VISIT = 0.75  # share of plots that have a second interval
+SECOND_SURVEY = (2008, 2009)
 FEWEST_TREES_A_PLOT = 25  # a safe guess at the mean, to choose enough plots
 PLOT_FIELDS = ("lon", "lat", "elevation", "slope_pct", "aspect_deg", "bio1", "bio12", "stand_id")
 
 
-def remeasure(rng: np.random.Generator, plots: Columns, rows: int) -> tuple[Columns, Columns]:
+def remeasure(
+    rng: np.random.Generator, plots: Columns, rows: int, *, events: bool
+) -> tuple[Columns, Columns]:
     """Return a table of about `rows` tree intervals, and the truth behind each row.
 
     `plots` has the stand's fields, `PLOT_FIELDS` and `xy` for more plots than are needed.
@@ -38,8 +42,16 @@ def remeasure(rng: np.random.Generator, plots: Columns, rows: int) -> tuple[Colu
     trees["block"] = block[at]
     trees["plot_effect"] = rng.normal(0, truth.PLOT_SD, count)[at]
     trees["block_effect"] = rng.normal(0, truth.BLOCK_SD, blocks)[block][at]
-    first = _interval(rng, trees, count)
-    second = _interval(rng, _grown(rng, _rows(first, again[at] & (first["dead"] == 0))), count)
+    # All chance is drawn here, so that events change nothing where they do not strike.
+    years, luck = rng.integers(4, 9, (2, count))[:, at], rng.random((2, len(at)))
+    vigour, spared = rng.lognormal(0, 0.25, len(at)), np.full(len(at), "", dtype=object)
+    trees["year1"] = rng.choice(SECOND_SURVEY, count)[at] - years[0]
+    trees["event"] = fire(plots, at) if events else spared
+    first = _interval(trees, years[0], luck[0])
+    left = again[at] & (first["dead"] == 0)
+    later = outbreak(plots, at, np.where(again[at], trees["species"], "")) if events else spared
+    grown = _grown(_rows(first | {"event": later}, left), vigour[left])
+    second = _interval(grown, years[1, left], luck[1, left])
 
     both = {name: np.concatenate([first[name], second[name]]) for name in first}
     last_plot = np.searchsorted(np.cumsum(np.bincount(both["plot"])), rows)
@@ -74,21 +86,20 @@ def _first_visit(rng: np.random.Generator, plots: Columns, at: Ints) -> Columns:
         "trees_per_ha": np.full(count, 10_000 / PLOT_M2),
         "x_m": (distance * np.sin(bearing)).round(2),
         "y_m": (distance * np.cos(bearing)).round(2),
-        "year1": rng.integers(2000, 2007, len(mean_dbh))[at],
         "stand_age": plots["age"][at],
     }
 
 
-def _interval(rng: np.random.Generator, trees: Columns, plots: int) -> Columns:
+def _interval(trees: Columns, years: Ints, luck: Floats) -> Columns:
     """Return the trees with their competition, the length of the interval and their fate."""
-    trees = trees | {"interval_years": rng.integers(4, 9, plots)[trees["plot"]]}
+    trees = trees | {"interval_years": years}
     crowding = competition(
         trees["plot"], trees["dbh_cm"], trees["trees_per_ha"], names=("plot_ba_m2ha", "bal_m2ha")
     )
     trees |= {name: values.round(2) for name, values in crowding.items()}
     logit = truth.mortality_logit(trees) + _species_effect(trees["species"])
     annual = expit(logit + trees["plot_effect"] + trees["block_effect"])
-    dead = rng.random(len(annual)) > (1 - annual) ** trees["interval_years"]
+    dead = luck > (1 - annual) ** years * (1 - share_killed(trees["event"]))
     return trees | {
         "year2": trees["year1"] + trees["interval_years"],
         "dead": dead.astype(np.int64),
@@ -101,9 +112,9 @@ def _species_effect(species: np.ndarray) -> Floats:
     return np.select([species == name for name in SPECIES], list(truth.SPECIES_MORTALITY.values()))
 
 
-def _grown(rng: np.random.Generator, trees: Columns) -> Columns:
+def _grown(trees: Columns, vigour: Floats) -> Columns:
     years, dbh = trees["interval_years"], trees["dbh_cm"]
-    growth = 0.4 * np.exp(-0.03 * trees["bal_m2ha"]) * rng.lognormal(0, 0.25, len(dbh))
+    growth = 0.4 * np.exp(-0.03 * trees["bal_m2ha"]) * vigour
     later = (dbh + years * growth).round(1)
     return trees | {
         "dbh_cm": later,
@@ -130,7 +141,8 @@ def _tables(trees: Columns) -> tuple[Columns, Columns]:
         "stand_age"
     )
     hidden = (
-        "plot_visit tree stand_id bio1 bio12 plot_effect block_effect true_annual true_annual_fixed"
+        "plot_visit tree stand_id bio1 bio12 plot_effect block_effect true_annual "
+        "true_annual_fixed event"
     )
     return {name: trees[name] for name in recorded.split()}, {
         name: trees[name] for name in hidden.split()

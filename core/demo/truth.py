@@ -38,6 +38,10 @@ SPECIES_MORTALITY = {
     "Schima superba": -0.4,
 }
 
+# The share of the plots that each event reaches, and of the trees, or hosts, that it kills there.
+EVENTS = {"fire": {"plots": 0.02, "kills": 0.9}, "outbreak": {"plots": 0.08, "kills": 0.5}}
+OUTBREAK_HOST = "Pinus massoniana"
+
 # Logarithm of site form over that of the forest type, as term: (coefficient, neutral value).
 SITE_FORM = {
     "soil_depth_cm": (0.005, 60.0),
@@ -66,7 +70,7 @@ def mortality_logit(trees: Mapping[str, Floats]) -> Floats:
     return np.asarray(sum(slope * terms[term] for term, slope in MORTALITY.items()))
 
 
-def description() -> dict[str, object]:
+def description(*, events: bool) -> dict[str, object]:
     """Return the laws as `truth/model.json` holds them."""
     return {
         "synthetic": True,
@@ -80,4 +84,5 @@ def description() -> dict[str, object]:
             "species": SPECIES_MORTALITY,
             "variances": {"plot": PLOT_SD**2, "block": BLOCK_SD**2},
         },
+        "events": {**EVENTS, "outbreak_host": OUTBREAK_HOST} if events else None,
     }

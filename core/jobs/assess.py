@@ -31,13 +31,8 @@ def run(tool: Assess, outputs: Outputs) -> Findings:
     done = run_steps(assess_stands, tool, _saved_models(tool), outputs)
     if MortalityModel not in done.models:  # an earlier run's layer would be taken for this one's
         drop_own_layer(tool.output / RISK_LAYER, outputs)
-    site, mortality = done.models.of(SiteModel), done.models.of(MortalityModel)
-    facts = gather_facts(
-        tool,
-        done.layers[0].table,
-        site.balanced_accuracy if site else None,
-        mortality.auc if mortality else None,
-    )
+    stands, summary = done.layers[0].table, done.findings.summary
+    facts = gather_facts(tool, stands, summary, done.models.of(MortalityModel))
     outputs.change(tool.output / SITE_LAYER, lambda draft: store_facts(facts, draft))
     for kind, model in done.models.items():
         save_model(model, outputs.draft(tool.output / MODEL_FILES[kind]))

@@ -39,7 +39,7 @@ def run(tool: DemoData, outputs: Outputs) -> Findings:
         package = outputs.draft(folder / "stands.gpkg")
         _write_stands(county, package, outputs.draft(folder / "truth" / "stands.csv"))
     with stage(0.6, 0.65, "Measuring plots"):
-        trees, fates = county.trees()
+        trees, fates = county.trees(events=tool.events)
         for columns, path in ((trees, "trees.csv"), (fates, "truth/trees.csv")):
             write_table(Table(columns, path), folder / path, outputs, status=False)
     with stage(0.65, 1.0, "Writing rasters"):
@@ -50,7 +50,7 @@ def run(tool: DemoData, outputs: Outputs) -> Findings:
                 raster.write(band, 1)
         _write_dem(county, outputs.draft(folder / "dem.tif"))
 
-    laws = json.dumps(truth.description(), indent=2)
+    laws = json.dumps(truth.description(events=tool.events), indent=2)
     outputs.draft(folder / "truth" / "model.json").write_text(laws + "\n", encoding="utf-8")
     outputs.draft(folder / "SYNTHETIC.txt").write_text(LABEL + "\n", encoding="utf-8")
     note("These data are synthetic: nothing in {folder} was measured.", folder=folder)

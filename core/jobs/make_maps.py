@@ -28,21 +28,19 @@ def run(tool: MakeMaps, outputs: Outputs) -> Findings:
     folder = tool.output
     with stage(0.0, 0.2, "Reading the results"):
         results = _with_relief(read_results(tool.results), tool)
-        units, themes = find_units(results, tool), mapped_themes(results)
+        units, themes = find_units(results, tool), mapped_themes(results, tool.visits)
         names = stand_names(results)
     with stage(0.2, 0.5, "Outlining the units"):
         ground = survey(results.shapes, units)
     with stage(0.5, 0.75, "Adding up the hectares"):
-        visits = rank_visits(results, themes, units, names)
+        visits = rank_visits(results, themes, units, names, tool.visits)
         figures = pages.page_figures(results, themes, units)
-        matrix = pages.priority_matrix(themes, figures)
         lettered = pages.first_visits(visits, units, figures)
         placed, each = ~shapely.is_missing(ground.outlines), len(sheets(themes))
         first_pages = np.where(placed, (2 + each * (np.cumsum(placed) - 1)).astype(str), "–")
         plan = Plan(
             [mapped.theme for mapped in themes.values()],
             sheets(themes),
-            matrix,
             {name: texts[-1] for name, texts in figures.texts.items()},
             pages.findings(results, themes, figures),
             pages.unit_table(themes, figures, first_pages.tolist()),

@@ -13,7 +13,9 @@ MOSTLY_UNLIKE = 0.5  # a model is unreliable on a layer with a greater share of 
 _ROUNDING = 1e-6  # of a predictor's spread
 
 
-def beyond_range(predictors: Sequence[Predictor], columns: Columns, count: int, margin: float = _ROUNDING) -> Bools:
+def beyond_range(
+    predictors: Sequence[Predictor], columns: Columns, count: int, margin: float = _ROUNDING
+) -> Bools:
     """Mark the rows where any numeric predictor lies outside its training range.
 
     The area of applicability misses these where the predictor matters little today, though a

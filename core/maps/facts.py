@@ -7,14 +7,21 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from ..files.formats import split_layer
 from ..files.table import Table
 from ..learning.scores import Score
+from ..mortality.model import MortalityModel
+from ..mortality.stand_score import StandScore
+from ..mortality.verdict import map_verdict
+from ..report.blocks import Verdict
+from ..site.model.verdict import Recalls, site_verdict
 from ..tools.assess import Assess
 
 
@@ -29,11 +36,31 @@ class Facts(msgspec.Struct, frozen=True):
     site_score: Score | None = None
     mortality_score: Score | None = None
     relief: bytes = b""  # a GeoTIFF
+    site_recalls: Recalls = ()
+    unlike_site_training: float = 0.0  # a share of the stands
+    stand_score: StandScore | None = None
+    unlike_plots: float = 0.0
+    horizon_years: float | None = None
+
+    @property
+    def map_score(self) -> StandScore | Score | None:
+        return self.stand_score or self.mortality_score
+
+    @property
+    def site_verdict(self) -> Verdict | None:
+        score = self.site_score
+        return site_verdict(score, self.site_recalls, self.unlike_site_training) if score else None
+
+    @property
+    def risk_verdict(self) -> Verdict | None:
+        return map_verdict(self.map_score, self.unlike_plots) if self.map_score else None
 
 
 def gather_facts(
-    tool: Assess, stands: Table, site_score: Score | None, mortality_score: Score | None
+    tool: Assess, stands: Table, summary: Mapping[str, Any], mortality: MortalityModel | None
 ) -> Facts:
+    """`summary` is that of the assessment."""
+    site, risk = summary.get("predicted_grades"), summary.get("stand_risk")
     sources = {}
     for name in ("stands", "trees", "climate", "future_climate", "dem", "saved_models"):
         if given := getattr(tool, name):
@@ -55,9 +82,14 @@ def gather_facts(
         tool.key,
         tool.forest_type,
         tool.risk_limits,
-        site_score,
-        mortality_score,
+        Score(**site["score"]) if site else None,
+        mortality.auc if mortality else None,
         relief,
+        tuple(site["recalls"]) if site else (),
+        site["unlike_share"] if site else 0.0,
+        mortality.stand_score if mortality else None,
+        risk["unlike_share"] if risk else 0.0,
+        tool.horizon,
     )
 
 

@@ -10,11 +10,10 @@ from ..arrays import Bools, Floats
 from ..errors import listing
 from ..glossary import version
 from ..language import tr
-from ..mortality.verdict import mortality_verdict
-from ..site.legends import NUMERALS
-from ..site.model.verdict import site_verdict
-from .plan import PRIORITY, Entry, Matrix
-from .priority import priority
+from ..learning.scores import ratio
+from ..mortality.verdict import visits_sentence
+from .plan import PRIORITY
+from .priority import FIRST
 from .results import Results, is_unreliable
 from .themes import Mapped
 from .units import Units
@@ -22,6 +21,7 @@ from .visits import Visits
 
 _TABLE_ROWS = 32
 _NAMED_VISITS = 5
+_FEWEST_TO_COMPARE = 20  # graded stands in a unit
 
 
 class Figures:
@@ -65,47 +65,56 @@ def page_figures(results: Results, themes: dict[str, Mapped], units: Units) -> F
     for mapped in themes.values():
         for entry, rows in mapped.members():
             figures.texts[entry.figure] = figures.hectares(rows)
+        for entry, rows in mapped.today.members() if mapped.today else ():
+            figures.texts[entry.today] = figures.hectares(rows)
         if entry_of_doubt := mapped.theme.extrapolated:
             figures.texts[entry_of_doubt.figure] = figures.hectares(mapped.extrapolated)
     figures.texts["ha_total"] = figures.hectares(everything)
     figures.texts["name"] = [*(_short(name, 80) for name in units.headings()), tr("Summary")]
     figures.texts["short_name"] = [*(_short(name, 14) for name in units.names), ""]
+    figures.texts["headline"] = _headlines(themes, figures, everything)
+    figures.texts["future_headline"] = _future_headlines(themes, figures, everything)
+    return figures
+
+
+def _headlines(themes: dict[str, Mapped], figures: Figures, everything: Bools) -> list[str]:
     whole, good = figures.amounts(everything), figures.amounts(themes["site_grade"].values == 1)
     lines = [
         tr("{all}. On good sites: {good}.", all=one, good=other)
         for one, other in zip(whole, good, strict=True)
     ]
-    if PRIORITY in themes and not themes[PRIORITY].theme.warning:
-        lines = [
-            f"{line} {tr('To visit first: {first}.', first=first)}"
-            for line, first in zip(
-                lines, figures.amounts(themes[PRIORITY].values == 1), strict=True
-            )
-        ]
-    figures.texts["headline"] = lines
-    return figures
+    # Grades are thirds of the whole area, so only a unit's share of them is news.
+    for place in (0, -1) if len(lines) == 2 else (-1,):
+        lines[place] = tr("{all}.", all=whole[place])
+    if PRIORITY not in themes or themes[PRIORITY].theme.warning:
+        return lines
+    firsts = figures.amounts(themes[PRIORITY].values == FIRST)
+    return [
+        f"{line} {tr('To visit first: {first}.', first=first)}"
+        for line, first in zip(lines, firsts, strict=True)
+    ]
+
+
+def _future_headlines(themes: dict[str, Mapped], figures: Figures, everything: Bools) -> list[str]:
+    """A future grade is predicted, so it is never set against a measured one."""
+    whole, later = figures.amounts(everything), themes.get("future_grade")
+    if later is None or later.today is None or later.theme.warning:
+        return [tr("{all}.", all=one) for one in whole]
+    good = (figures.amounts(mapped.values == 1) for mapped in (later.today, later))
+    return [
+        tr(
+            "{all}. Predicted good sites today: {now}; in the future climate: {then}.",
+            all=one,
+            now=now,
+            then=then,
+        )
+        for one, now, then in zip(whole, *good, strict=True)
+    ]
 
 
 def _short(name: str, most: int) -> str:
     name = " ".join(name.split())
     return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
-
-
-def priority_matrix(themes: dict[str, Mapped], figures: Figures) -> Matrix | None:
-    """Return the legend of grade against risk, and add its hectares to the figures."""
-    if PRIORITY not in themes:
-        return None
-    grades, risks = themes["site_grade"].values, themes["risk_class"].values
-    count, cells = len(themes["risk_class"].theme.classes), []
-    for grade in (1, 2, 3):
-        ranks = priority(np.full(count, float(grade)), np.arange(1.0, count + 1), count)
-        row = []
-        for risk, rank in enumerate(ranks.astype(int).tolist(), 1):
-            colour = themes[PRIORITY].theme.classes[rank - 1].colour
-            row.append(Entry(rank, "", colour, f"ha_grade_{grade}_risk_{risk}"))
-            figures.texts[row[-1].figure] = figures.hectares((grades == grade) & (risks == risk))
-        cells.append(row)
-    return Matrix(list(NUMERALS), [str(risk + 1) for risk in range(count)], cells)
 
 
 def first_visits(visits: Visits, units: Units, figures: Figures) -> dict[int, int]:
@@ -130,7 +139,7 @@ def first_visits(visits: Visits, units: Units, figures: Figures) -> dict[int, in
     lists = [[line(place, f"{letter(numbers[place])}   ") for place in places] for places in firsts]
     leads = [f"{name} · " if len(firsts) > 1 else "" for name in figures.texts["short_name"]]
     lists.append([line(place, leads[unit]) for place, unit in enumerate(owners[:_NAMED_VISITS])])
-    nothing = tr("No stand here calls for a visit.")
+    nothing = tr("No stand here is on the list.")
     figures.texts["visits"] = ["\n".join(lines) or nothing for lines in lists]
     return numbers
 
@@ -140,46 +149,61 @@ def letter(number: int) -> str:
 
 
 def findings(results: Results, themes: dict[str, Mapped], figures: Figures) -> list[str]:
-    def amount(rows: Bools) -> str:
-        return figures.amounts(rows)[-1]
-
-    grade = themes["site_grade"].values
-    found = [
-        tr(
-            "Good sites for their forest type: {good}. Poor sites: {poor}. Not graded: {ungraded}.",
-            good=amount(grade == 1),
-            poor=amount(grade == 3),
-            ungraded=amount(np.isnan(grade)),
-        )
-    ]
     if results.risk is None:
-        return [
-            *found,
-            tr("Mortality risk was not assessed, since no remeasured trees were given."),
-        ]
-    if is_unreliable(results.risk):
-        return [*found, tr("The mortality model is unreliable, so no priorities can be advised.")]
-    risk, first = themes["risk_class"], themes[PRIORITY].values == 1
-    found.append(
-        tr(
-            "In the highest risk class: {top}. Of those, on good sites, to visit first: {first}.",
-            top=amount(risk.values == len(risk.theme.classes)),
-            first=amount(first),
-        )
-    )
-    if len(areas := figures.sums(first)[:-1]) > 1 and areas.max() > 0:
+        unknown = tr("Mortality risk was not assessed, since no remeasured trees were given.")
+        return [*_site_findings(themes["site_grade"].values, figures), unknown]
+    found = _visit_findings(results, themes[PRIORITY].values == FIRST, figures)
+    risk = themes["risk_class"]
+    if risk.theme.warning:
+        found.append(tr("The model is unreliable for death rates, so its risk classes say little."))
+    elif (top := risk.values == len(risk.theme.classes)).any():
+        found.append(tr("In the highest risk class: {top}.", top=figures.amounts(top)[-1]))
+    if "risk_change" in themes and not risk.theme.warning:
+        change = themes["risk_change"].values
         found.append(
             tr(
-                "{unit} has the most land to visit first: {share:.0%} of it.",
-                unit=_short(figures.texts["name"][areas.argmax()], 50),
-                share=areas.max() / areas.sum(),
+                "In a higher risk class under the future climate: {higher}. Unknown or withheld: "
+                "{unknown}.",
+                higher=figures.amounts(change > 0)[-1],
+                unknown=figures.amounts(np.isnan(change))[-1],
             )
         )
-    if "risk_change" in themes:
-        higher = amount(themes["risk_change"].values > 0)
-        found.append(
-            tr("In a higher risk class under the future climate: {higher}.", higher=higher)
+    return [*found, *_site_findings(themes["site_grade"].values, figures)]
+
+
+def _visit_findings(results: Results, first: Bools, figures: Figures) -> list[str]:
+    if not results.advises_visits:
+        return [tr("The mortality model is unreliable, so no visits can be advised.")]
+    found = tr(
+        "To visit first, for their expected loss: {first}.", first=figures.amounts(first)[-1]
+    )
+    if len(areas := figures.sums(first)[:-1]) > 1 and areas.max() > 0:
+        most = tr(
+            "{unit} has {share:.0%} of that land.",
+            unit=_short(figures.texts["name"][areas.argmax()], 50),
+            share=areas.max() / areas.sum(),
         )
+        found = f"{found} {most}"
+    score = results.facts.stand_score
+    return [found, visits_sentence(score)] if score else [found]
+
+
+def _site_findings(grade: Floats, figures: Figures) -> list[str]:
+    found = [tr("Grades rank stands within their forest type; they do not rate the forest.")]
+    graded = np.array(figures.counts(np.isfinite(grade))[:-1]) >= _FEWEST_TO_COMPARE
+    shares = ratio(figures.sums(grade == 1), figures.sums(np.isfinite(grade)))[:-1]
+    if (compared := np.flatnonzero(graded & np.isfinite(shares))).size > 1:
+        worst, *_, best = compared[np.argsort(shares[compared], kind="stable")]
+        found[0] += " " + tr(
+            "Good sites make up {most:.0%} of the graded land in {best}, and {least:.0%} in "
+            "{worst}.",
+            most=shares[best],
+            best=_short(figures.texts["name"][best], 50),
+            least=shares[worst],
+            worst=_short(figures.texts["name"][worst], 50),
+        )
+    if np.isnan(grade).any():
+        found.append(tr("Not graded: {ungraded}.", ungraded=figures.amounts(np.isnan(grade))[-1]))
     return found
 
 
@@ -191,7 +215,7 @@ def unit_table(themes: dict[str, Mapped], figures: Figures, pages: list[str]) ->
         risk = themes["risk_class"]
         columns[tr("Good sites")] = grade == 1
         columns[tr("Highest risk")] = risk.values == len(risk.theme.classes)
-        columns[tr("Visit first")] = themes[PRIORITY].values == 1
+        columns[tr("Visit first")] = themes[PRIORITY].values == FIRST
     else:
         columns[tr("Poor sites")], columns[tr("Medium sites")] = grade == 3, grade == 2
         columns[tr("Good sites")] = grade == 1
@@ -210,13 +234,13 @@ def trust(results: Results) -> list[tuple[str, bool]]:
     models = (
         (
             results.risk,
-            facts.mortality_score and mortality_verdict(facts.mortality_score),
+            facts.risk_verdict,
             tr("The mortality model is unreliable. Do not act on its risk classes."),
             tr("The mortality model's score is not stored with these results; see their report."),
         ),
         (
             results.site,
-            facts.site_score and site_verdict(facts.site_score),
+            facts.site_verdict,
             tr("The site model is unreliable. Do not act on predicted grades."),
             tr("The site model's score is not stored with these results; see their report."),
         ),

@@ -25,6 +25,11 @@ class Entry:
     colour: str
     figure: str
 
+    @property
+    def today(self) -> str:
+        """The figure of the same class today, in the legend of a future map."""
+        return f"{self.figure}_today"
+
 
 @dataclass(frozen=True)
 class Theme:
@@ -38,15 +43,8 @@ class Theme:
     missing: Entry
     extrapolated: Entry | None  # its figure also names the stands' 0/1 field
     numbered: bool = False  # too many classes to tell apart in grey, so stands show their number
-
-
-@dataclass(frozen=True)
-class Matrix:
-    """The priority map's second legend. `cells` has a row for each grade."""
-
-    grades: list[str]
-    risks: list[str]
-    cells: list[list[Entry]]
+    note: str = ""  # printed below the legend
+    with_today: bool = False  # the legend also has each class's predicted hectares today
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,6 @@ class Plan:
 
     themes: list[Theme]
     sheets: list[list[str]]  # the themes' fields on each of a unit's pages
-    matrix: Matrix | None
     figures: dict[str, str]
     findings: list[str]
     table: list[list[str]]  # of units: a header, the rows and a total
@@ -66,6 +63,10 @@ class Plan:
     dot_spacing_m: float  # 0 if no stand needs a dot
     mostly_dots: bool
 
+    @property
+    def has_risk(self) -> bool:
+        return PRIORITY in self.sheets[0]
+
     def theme(self, field: str) -> Theme:
         return next(theme for theme in self.themes if theme.field == field)
 
@@ -74,7 +75,7 @@ class Plan:
 
     @classmethod
     def read(cls, path: Path) -> Plan:
-        kinds = {frozenset(k.__annotations__): k for k in (Entry, Theme, Matrix, Plan)}
+        kinds = {frozenset(k.__annotations__): k for k in (Entry, Theme, Plan)}
 
         def restore(values: dict) -> object:
             return kinds.get(frozenset(values), dict)(**values)

@@ -18,8 +18,9 @@ from ..feedback import warn
 from ..files.formats import split_layer
 from ..files.reading import read_table
 from ..files.table import Table
-from ..learning.scores import Score
+from ..mortality.verdict import advises_visits
 from ..places import metric_crs, metric_shapes, shapes_of
+from ..report.blocks import Verdict
 from ..tools.assess import RISK_LAYER, SITE_LAYER
 from .facts import Facts, stored_facts
 
@@ -35,6 +36,13 @@ class Results:
     crs: pyproj.CRS  # in true metres
     shapes: Shapes  # in that CRS
     hectares: Floats
+
+    @property
+    def advises_visits(self) -> bool:
+        """Whether visits may go by the risk layer, which can rank losses though rates elude it."""
+        if score := self.facts.map_score:
+            return advises_visits(score, self.facts.unlike_plots)
+        return self.risk is not None and not is_unreliable(self.risk)
 
 
 def read_results(path: Path) -> Results:
@@ -83,8 +91,8 @@ def _risk_layer(file: Path, site: Table) -> Table:
 def _still_true(facts: Facts, site: Table, risk: Table | None) -> Facts:
     """Drop the facts that a layer contradicts, as when another tool has written over it."""
 
-    def agrees(score: Score | None, layer: Table) -> bool:
-        return score is not None and score.clears_baseline != is_unreliable(layer)
+    def agrees(verdict: Verdict | None, layer: Table) -> bool:
+        return verdict is not None and verdict.good != is_unreliable(layer)
 
     if facts == Facts():
         warn(
@@ -92,15 +100,15 @@ def _still_true(facts: Facts, site: Table, risk: Table | None) -> Facts:
             "beside its layers. Copy the whole file to keep them.",
             file=site.name,
         )
-    if not agrees(facts.site_score, site):
+    if not agrees(facts.site_verdict, site):
         facts = replace(facts, site_score=None)
     if risk is not None:
         annual = risk.numbers("annual_mortality")
         classes = 1 + np.searchsorted(facts.risk_limits, annual, side="right")
         if (classes != risk.numbers("risk_class"))[np.isfinite(annual)].any():
-            facts = replace(facts, risk_limits=(), mortality_score=None)
-        if not agrees(facts.mortality_score, risk):
-            facts = replace(facts, mortality_score=None)
+            facts = replace(facts, risk_limits=())
+        if not (facts.risk_limits and agrees(facts.risk_verdict, risk)):
+            facts = replace(facts, mortality_score=None, stand_score=None, horizon_years=None)
     return facts
 
 

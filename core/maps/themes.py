@@ -13,13 +13,14 @@ from ..legends import Legend, Swatch
 from ..mortality.risk_report import risk_change_legend, risk_legend
 from ..site.legends import grade_change_legend, grade_legend, type_legend
 from .plan import PRIORITY, Entry, Theme
-from .priority import priority, priority_legend
+from .priority import loss_field, priority, priority_legend, priority_note
 from .results import Results, is_unreliable
 
 TYPE_NUMBER = "type_number"
 MOST_TYPES = 14  # a legend holds no more; the rest share one class
 _OTHER_TYPES = "#8f8f8f"
 _NEW_CONDITIONS = ("outside_training", "new_category", "small_trees")
+_NEW_FUTURE = "future_outside_training"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Mapped:
     theme: Theme
     values: Floats
     extrapolated: Bools
+    today: Mapped | None = None  # of a future map: what is predicted today for the same stands
 
     def members(self) -> list[tuple[Entry, Bools]]:
         """Return the stands of each class. Every stand is in exactly one."""
@@ -36,11 +38,12 @@ class Mapped:
         return [*found, (self.theme.missing, np.isnan(self.values))]
 
 
-def mapped_themes(results: Results) -> dict[str, Mapped]:
+def mapped_themes(results: Results, visits: int | None = None) -> dict[str, Mapped]:
     """Return the themes by their fields."""
     found = _site_themes(results.site)
     if results.risk is not None:
-        found += _risk_themes(results.risk, results.facts.risk_limits, found[0])
+        found += _risk_themes(results.risk, results.facts.risk_limits)
+        found.append(_priorities(results, results.risk, visits))
     return {mapped.theme.field: mapped for mapped in found}
 
 
@@ -91,15 +94,29 @@ def _modelled(layer: Table, legend: Legend, title: str, *codes: str) -> list[Map
     return [_mapped(legend, title, layer.numbers(legend.field), extrapolated, is_unreliable(layer))]
 
 
+def _future(layer: Table, legend: Legend, title: str, today: str) -> list[Mapped]:
+    """Set a future map beside the field `today`, on the stands that have both."""
+    found = []
+    for mapped in _modelled(layer, legend, title, _NEW_FUTURE):
+        note = tr(
+            "Both columns are predicted, for the same stands. Places stand in for time: a stand is "
+            "judged by places that have its future climate today."
+        )
+        theme = replace(mapped.theme, note=note, with_today=True)
+        now = np.where(np.isnan(mapped.values), np.nan, layer.numbers(layer.named(today)))
+        found.append(replace(mapped, theme=theme, today=replace(mapped, values=now)))
+    return found
+
+
 def _site_themes(site: Table) -> list[Mapped]:
-    grades, later = site.numbers("site_grade"), "future_outside_training"
+    grades = site.numbers("site_grade")
     predicted = grade_legend("pred_grade", tr("Predicted grade, within the forest type"))
-    future = replace(predicted, field="future_grade")
+    future = replace(predicted, field="future_grade", missing=grade_change_legend().missing)
     return [
         _mapped(grade_legend(), tr("Site quality"), grades, site.flagged("beyond_curve")),
         *_modelled(site, predicted, tr("Predicted site quality")),
-        *_modelled(site, future, tr("Site quality in the future climate"), later),
-        *_modelled(site, grade_change_legend(), tr("Change in site quality"), later),
+        *_future(site, future, tr("Site quality in the future climate"), "pred_grade"),
+        *_modelled(site, grade_change_legend(), tr("Change in site quality"), _NEW_FUTURE),
         *([_types(site)] if "forest_type" in site else []),
     ]
 
@@ -117,24 +134,29 @@ def _types(site: Table) -> Mapped:
     return _mapped(legend, tr("Forest types"), values)
 
 
-def _risk_themes(risk: Table, limits: tuple[float, ...], grades: Mapped) -> list[Mapped]:
+def _risk_themes(risk: Table, limits: tuple[float, ...]) -> list[Mapped]:
     if limits:
         legend = risk_legend(limits)
     else:  # the classes are all that is known
         legend = risk_legend(range(1, int(np.nanmax([2, *risk.numbers("risk_class")]))))
         swatches = [replace(s, label=tr("Class {number}", number=s.value)) for s in legend.swatches]
         legend = replace(legend, title=tr("Risk class, from the lowest"), swatches=tuple(swatches))
-    (now,) = _modelled(risk, legend, tr("Mortality risk"))
-    future, later = replace(legend, field="future_risk_class"), "future_outside_training"
+    change = risk_change_legend()
+    future = replace(legend, field="future_risk_class", missing=change.missing)
     return [
-        now,
-        _mapped(
-            priority_legend(),
-            tr("Priority: good sites at high risk"),
-            priority(grades.values, now.values, len(legend.swatches)),
-            grades.extrapolated | now.extrapolated,
-            is_unreliable(risk),
-        ),
-        *_modelled(risk, future, tr("Mortality risk in the future climate"), later),
-        *_modelled(risk, risk_change_legend(), tr("Change in mortality risk"), later),
+        *_modelled(risk, legend, tr("Mortality risk")),
+        *_future(risk, future, tr("Mortality risk in the future climate"), "risk_class"),
+        *_modelled(risk, change, tr("Change in mortality risk"), _NEW_FUTURE),
     ]
+
+
+def _priorities(results: Results, risk: Table, visits: int | None) -> Mapped:
+    advised = results.advises_visits
+    values = priority(risk.numbers(loss_field(risk)), results.hectares, visits if advised else 0)
+    title, extrapolated = (
+        tr("Priority: the greatest expected loss"),
+        _flagged(risk, *_NEW_CONDITIONS),
+    )
+    mapped = _mapped(priority_legend(), title, values, extrapolated, not advised)
+    note = priority_note(risk, values, results.facts.horizon_years)
+    return replace(mapped, theme=replace(mapped.theme, note=note))

@@ -13,11 +13,11 @@ from ..files.table import Table
 from ..language import tr
 from ..own_words import shown_drivers
 from ..places import WGS84, reproject_or_nan
-from ..site.legends import NUMERALS
 from ..stands.keys import key_fields
+from ..tools.maps import USUAL_VISITS
 from ..tools.stands import StandKey
 from .plan import PRIORITY
-from .priority import ROUTINE
+from .priority import FIRST, LOSS, by_stake, loss_field
 from .results import Results
 from .themes import Mapped
 from .units import Units
@@ -43,12 +43,14 @@ def stand_names(results: Results) -> Texts:
     return np.array(["/".join(part or "" for part in row) for row in parts], dtype=object)
 
 
-def rank_visits(results: Results, themes: dict[str, Mapped], units: Units, names: Texts) -> Visits:
+def rank_visits(
+    results: Results, themes: dict[str, Mapped], units: Units, names: Texts, most: int | None
+) -> Visits:
     if results.risk is None:
-        rows, reasons, briefs = _below_promise(results, themes)
+        rows, reasons, briefs = _below_promise(results, themes, most or USUAL_VISITS)
         basis = themes.get("pred_grade", themes["site_grade"])
     else:
-        rows, reasons, briefs = _at_risk(results.risk, results.hectares, themes)
+        rows, reasons, briefs = _at_risk(results, results.risk, themes[PRIORITY].values)
         basis = themes[PRIORITY]
     inside = shapely.point_on_surface(results.shapes[rows])
     xy = shapely.bounds(inside)[:, :2]
@@ -66,57 +68,63 @@ def rank_visits(results: Results, themes: dict[str, Mapped], units: Units, names
     for field in ("site_grade", "risk_class", PRIORITY) if results.risk else ("site_grade",):
         columns[field] = themes[field].values[rows]
     if results.risk:
-        columns["annual_mortality"] = results.risk.numbers("annual_mortality")[rows]
-    unreliable = tr("The model is unreliable.") if basis.theme.warning else ""
+        for field in dict.fromkeys(["annual_mortality", loss_field(results.risk)]):
+            columns[field] = results.risk.numbers(field)[rows]
     columns["reason"] = np.array(
         [
-            " ".join(filter(None, [unreliable, reason, beyond * bool(extrapolated)]))
+            f"{reason} {beyond}" if extrapolated else reason
             for reason, extrapolated in zip(reasons, basis.extrapolated[rows], strict=True)
         ],
         dtype=object,
     )
     columns["longitude"], columns["latitude"] = lonlat.T
-    return Visits(rows, columns, briefs, xy, bool(unreliable))
+    return Visits(rows, columns, briefs, xy, bool(basis.theme.warning))
 
 
-def _at_risk(
-    risk: Table, hectares: Floats, themes: dict[str, Mapped]
-) -> tuple[Ints, list[str], list[str]]:
-    """Rank by priority, then by the loss at stake: mortality times area."""
-    annual, rank = risk.numbers("annual_mortality"), themes[PRIORITY].values
-    rows = np.flatnonzero(rank < ROUTINE)
-    rows = rows[np.lexsort((-annual[rows], -(annual * hectares)[rows], rank[rows]))]
-    sites = (
-        tr("A good site for its forest type."),
-        tr("A medium site for its forest type."),
-        tr("A poor site for its forest type."),
-    )
+def _at_risk(results: Results, risk: Table, ranks: Floats) -> tuple[Ints, list[str], list[str]]:
+    field, annual = loss_field(risk), risk.numbers("annual_mortality")
+    loss, years = risk.numbers(field), results.facts.horizon_years
+    rows = by_stake(np.flatnonzero(ranks == FIRST), loss, results.hectares)
     drivers = risk.texts("risk_drivers") if "risk_drivers" in risk else np.full(len(risk), "–")
-    grades, reasons, briefs = themes["site_grade"].values[rows].astype(int) - 1, [], []
-    for grade, rate, cause in zip(grades, annual[rows].tolist(), drivers[rows], strict=True):
-        loss = tr(
+    reasons, briefs = [], []
+    for row in rows:
+        reason = tr(
             "About {rate:.1%} of its stems are expected to die each year. What raises the risk: "
             "{drivers}.",
-            rate=rate,
-            drivers=shown_drivers(cause or "–"),
+            rate=annual[row],
+            drivers=shown_drivers(drivers[row] or "–"),
         )
-        reasons.append(f"{sites[grade]} {loss}")
-        briefs.append(tr("grade {grade}, {rate:.1%} a year", grade=NUMERALS[grade], rate=rate))
+        brief = tr("{rate:.1%} of stems a year", rate=annual[row])
+        if field == LOSS:
+            brief = tr("loses {loss:.1f} m²/ha", loss=loss[row])
+            amount = tr("Expected loss of basal area: {loss:.1f} m²/ha.", loss=loss[row])
+            if years:
+                amount = tr(
+                    "Expected loss of basal area in {years:g} years: {loss:.1f} m²/ha.",
+                    years=years,
+                    loss=loss[row],
+                )
+            reason = f"{amount} {reason}"
+        reasons.append(reason)
+        briefs.append(brief)
     return rows, reasons, briefs
 
 
 def _below_promise(
-    results: Results, themes: dict[str, Mapped]
+    results: Results, themes: dict[str, Mapped], most: int
 ) -> tuple[Ints, list[str], list[str]]:
     """Without a risk layer, list the land that should be good but is poor or ungraded."""
-    if "pred_grade" not in themes:
+    if "pred_grade" not in themes or themes["pred_grade"].theme.warning:
         return np.zeros(0, dtype=np.int64), [], []
     grade = themes["site_grade"].values
     rows = np.flatnonzero((themes["pred_grade"].values == 1) & ~(grade < 3))
     chance = results.site.numbers(results.site.named("p_grade1"))
-    rows = rows[np.lexsort((-chance[rows], -(chance * results.hectares)[rows]))]
+    rows = by_stake(rows, chance, results.hectares)[:most]
     poor = tr("The site predicts grade I, but the stand measures grade III: find out why.")
-    bare = tr("The site predicts grade I and has no graded stand: consider planting or tending.")
+    bare = tr(
+        "The site predicts grade I and has no graded stand: if trees can grow there, "
+        "consider planting or tending."
+    )
     briefs = tr("grade III, predicted I"), tr("not graded, predicted I")
     ungraded = np.isnan(grade[rows]).tolist()
     return rows, [(poor, bare)[kind] for kind in ungraded], [briefs[kind] for kind in ungraded]

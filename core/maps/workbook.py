@@ -14,6 +14,7 @@ from ..arrays import Floats
 from ..language import tr
 from ..own_words import shown_type
 from .plan import PRIORITY
+from .priority import LOSS
 from .results import Results
 from .themes import TYPE_NUMBER, Mapped
 from .units import Units
@@ -101,6 +102,7 @@ def _visit_columns(visits: Visits) -> list[Column]:
         "risk_class": (tr("Risk class"), "0"),
         PRIORITY: (tr("Priority"), "0"),
         "annual_mortality": (tr("Stems dying each year"), "0.00%"),
+        LOSS: (tr("Expected loss (m²/ha)"), "0.0"),
         "reason": (tr("Reason"), ""),
         "longitude": (tr("Longitude"), "0.00000"),
         "latitude": (tr("Latitude"), "0.00000"),

@@ -44,7 +44,10 @@ def disturbance_findings(fit: MortalityFit, events: LastingFit) -> Findings:
         if len(struck):
             blocks += [_how_it_counts(events)] if events.model.annual else []
             blocks += [_map(visits, killed)] if visits.extent_m else []
-            rows = [[s["plot"], str(s["year1"] or "–"), 100 * s["share_killed"]] for s in summary["struck"]]
+            rows = [
+                [s["plot"], str(s["year1"] or "–"), 100 * s["share_killed"]]
+                for s in summary["struck"]
+            ]
             header = [tr("Plot"), tr("First visit"), tr("Stems killed (%)")]
             blocks.append(Grid(tr("The plots struck hardest"), header, rows[:_LISTED]))
         return [Section(tr("Fire, storm and outbreak"), blocks)]
@@ -92,9 +95,10 @@ def _map(visits: Visits, killed: Floats) -> Picture:
         axes, xy = figure.add_subplot(), visits.trees.xy[visits.first]
         order = np.argsort(killed)
         shown, size = order[killed[order] >= _NOTABLE], np.clip(12_000 / len(xy), 3, 30)
-        axes.scatter(*xy.T, size, "#d0d0d0", linewidths=0, rasterized=True)
+        x, y = xy.T
+        axes.scatter(x, y, size, "#d0d0d0", linewidths=0, rasterized=True)
         style: dict[str, Any] = {"cmap": "YlOrRd", "vmin": 0, "vmax": 100, "edgecolors": "#333333"}
-        dots = axes.scatter(*xy[shown].T, 2.5 * size, 100 * killed[shown], lw=0.2, rasterized=True, **style)
+        dots = axes.scatter(x[shown], y[shown], 2.5 * size, 100 * killed[shown], lw=0.2, **style)
         figure.colorbar(dots, ax=axes, shrink=0.6, label=tr("Stems killed (%)"))
         frame_map(axes, np.hstack([xy, xy]))
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import xlogy
 
-from ..arrays import Bools, Floats, Ints, renumber
+from ..arrays import Bools, Floats, Ints, group_sums, renumber
 from .visits import Visits
 
 LEAST_RATIO = 1.5  # of deaths to those expected
@@ -40,13 +40,13 @@ class EventScan:
         of_hosts = [(renumber(cell * hosts + host), True) for cell in cells] if hosts > 1 else []
         return cls(unit, visit, [*((cell, False) for cell in cells), *of_hosts])
 
-    def struck(self, dead: Floats, expected: Floats, plot_shape: float) -> Bools:
+    def struck(self, dead: Bools, expected: Floats, plot_shape: float) -> Bools:
         """Mark the trees in windows with far more deaths than `expected`.
 
         Plots differ in any year, as a gamma variable of shape `plot_shape`, and so a plot with many
         trees is not taken for many witnesses.
         """
-        died, due = (np.bincount(self.unit, values) for values in (dead, expected))
+        died, due = group_sums(self.unit, dead), group_sums(self.unit, expected)
         struck = np.zeros(len(due), dtype=bool)
         for _ in range(_MOST_PASSES):
             left = died * ~struck, due * ~struck
@@ -68,7 +68,7 @@ class EventScan:
         if of_host:
             plot_died, plot_due = died, due
         else:
-            plot_died, plot_due = (np.bincount(self.visit, v)[self.visit] for v in (died, due))
+            plot_died, plot_due = (group_sums(self.visit, v)[self.visit] for v in (died, due))
         weight = 1 / (1 + plot_due / plot_shape)
         observed, expected = np.bincount(window, died * weight), np.bincount(window, due * weight)
         part_of_visit = due / (plot_due + 1e-12)

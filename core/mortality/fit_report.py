@@ -179,7 +179,12 @@ def _drivers(fit: MortalityFit) -> Section:
         effects_picture(hazard, rows, order),
     ]
     if fit.fits.lasting and fit.fits.lasting.competition_freed:
-        blocks.append(tr("On these plots trees plainly died less where competition was greater, and the model follows that."))
+        blocks.append(
+            tr(
+                "On these plots trees plainly died less where competition was greater, and "
+                "the model follows that."
+            )
+        )
     if len(fit.fits.hazards) > 1:
         shares = {
             _titles()[name]: 100 * importance(explain_sample(other.log_odds, rows[:60], 1)[1])

@@ -194,12 +194,10 @@ def _calibrate(visits: Visits, struck: Bools, eta: Floats) -> float:
     def surplus(intercept: float) -> float:
         return float(weight @ -np.expm1(-np.exp(intercept) * hazard) - died)
 
-    least = np.log(died / (weight @ hazard))  # what it would be if no tree's chance neared 1
-    return (
-        least + 10
-        if surplus(least + 10) < 0
-        else brentq(surplus, least - 0.01, least + 10, xtol=1e-6)
-    )
+    least = float(np.log(died / (weight @ hazard)))  # exact if no tree's chance nears 1
+    if surplus(least + 10) < 0:
+        return least + 10
+    return brentq(surplus, least - 0.01, least + 10, xtol=1e-6)
 
 
 def _disturbance_rate(visits: Visits, struck: Bools, lasting_p: Floats) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, group_sums
 from ..learning.predictors import Categories, Column, take
 from ..learning.scores import ratio
 from ..stands.size import StandSize
@@ -65,7 +65,7 @@ class PlotStands:
         return cls(visits, basal_area, visits.total(area * visits.trees.dead), trees)
 
     def predict(self, hazard: Hazard, chosen: Bools) -> tuple[Floats, Floats]:
-        """Return the annual mortality of the `chosen` visits, and their loss of basal area a year."""
+        """Return the `chosen` visits' annual mortality, and their loss of basal area a year."""
         rows, every = np.flatnonzero(chosen[self.trees.stand]), self.trees
         trees = StandTrees(
             every.stand[rows], every.stems[rows], every.dbh[rows], take(every.own, rows)
@@ -110,8 +110,8 @@ def _by_level(visits: Visits, column: Categories, weight: Floats) -> Floats:
     """Sum `weight` for each visit (down) and level (across)."""
     count = len(column.levels)
     cells = visits.of_tree * count + column.codes.clip(min=0)
-    sums = np.bincount(cells, weight * (column.codes >= 0), len(visits) * count)
-    return sums.reshape(len(visits), count).astype(float)
+    sums = group_sums(cells, weight * (column.codes >= 0), len(visits) * count)
+    return sums.reshape(len(visits), count)
 
 
 def _usual(visits: Visits, column: Column) -> Column:

@@ -85,7 +85,7 @@ def classes_picture(validation: Validation, sizes: Mapping[str, Floats]) -> Pict
 
 def effects_picture(hazard: Hazard, rows: Floats, order: Ints) -> Picture:
     """Partial dependence: the mean chance of sample trees as one predictor is varied."""
-    order = order[np.isfinite(rows).any(axis=0)[order]]
+    order = order[np.isfinite(rows[:, order]).any(axis=0)]
     shown = [j for j in order if hazard.predictors[j] in hazard.needed + hazard.optional][:6]
 
     def draw(figure: Figure) -> None:

@@ -47,7 +47,9 @@ def risk_change_legend() -> Legend:
         Swatch(0, tr("Same class"), "#f7f4ea"),
         Swatch(1, tr("Higher class"), "#9c1127"),
     )
-    return Legend("risk_change", tr("Risk in the future climate"), changes, tr("Disputed or not assessed"))
+    return Legend(
+        "risk_change", tr("Risk in the future climate"), changes, tr("Unknown or withheld")
+    )
 
 
 def risk_legends(options: RiskOptions) -> list[Legend]:
@@ -65,16 +67,29 @@ def risk_sentence(summary: dict[str, Any]) -> str:
     """Return what the layer expects of the whole forest, from its summary."""
     parts = [
         tr(
-            "About {mean:.1%} of stems are expected to die each year. Stands assessed: {assessed:,} of {stands:,}.",
+            "About {mean:.1%} of stems are expected to die each year. Stands assessed: "
+            "{assessed:,} of {stands:,}.",
             mean=summary["mean_annual_mortality"],
             assessed=summary["assessed"],
             stands=summary["stands"],
         )
     ]
     if (loss := summary["mean_ba_lost_m2ha"]) is not None:
-        parts.append(tr("The mean expected loss of basal area is {loss:.1f} m²/ha in {years:g} years.", loss=loss, years=summary["horizon_years"]))
+        parts.append(
+            tr(
+                "The mean expected loss of basal area is {loss:.1f} m²/ha in {years:g} years.",
+                loss=loss,
+                years=summary["horizon_years"],
+            )
+        )
     if top := summary["classes"][len(summary["risk_limits"])]["stands"]:
-        parts.append(tr("Stands expected to lose {limit:.1%} or more a year: {top:,}.", limit=summary["risk_limits"][-1], top=top))
+        parts.append(
+            tr(
+                "Stands expected to lose {limit:.1%} or more a year: {top:,}.",
+                limit=summary["risk_limits"][-1],
+                top=top,
+            )
+        )
     return " ".join(parts)
 
 
@@ -89,7 +104,9 @@ def future_caveat(stands: Table) -> str:
     )
 
 
-def risk_findings(stands: Table, model: MortalityModel, options: RiskOptions, unlike: float) -> Findings:
+def risk_findings(
+    stands: Table, model: MortalityModel, options: RiskOptions, unlike: float
+) -> Findings:
     """`unlike` is the share of the assessed stands that are unlike the model's training."""
     present, *future = risk_legends(options)
     whole = census(stands)
@@ -108,7 +125,7 @@ def risk_findings(stands: Table, model: MortalityModel, options: RiskOptions, un
         "reliable": verdict.good,
         "verdict": verdict.text,
         "advises_visits": advises_visits(model.map_score, unlike),
-        "unlike_training": unlike,
+        "unlike_share": unlike,
         "status": stands.status_counts(),
     }
     if future:
@@ -117,7 +134,11 @@ def risk_findings(stands: Table, model: MortalityModel, options: RiskOptions, un
     def sections() -> list[Section]:
         top = whole.table.numbers("risk_class") == len(present.swatches)
         caption = tr("Mortality risk: the share of each stand's stems expected to die in a year.")
-        blocks: list[Block] = [risk_sentence(summary), verdict, *map_and_classes(stands, present, caption)]
+        blocks: list[Block] = [
+            risk_sentence(summary),
+            verdict,
+            *map_and_classes(stands, present, caption),
+        ]
         if top.any():
             commonest = whole.commonest("risk_drivers", top)[:6]
             drivers = [(shown_drivers(words), count) for words, count in commonest]

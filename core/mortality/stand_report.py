@@ -42,7 +42,7 @@ def _method(score: StandScore) -> str:
 
 
 def _rivals(score: StandScore) -> Grid:
-    rows = [
+    rows: list[list[str | None]] = [
         [tr("Skill for the share of stems that died"), str(score.skill), "0", None],
         [
             tr("Share of dead basal area on the top fifth of stands"),
@@ -56,7 +56,12 @@ def _rivals(score: StandScore) -> Grid:
             f"{VISIT_SHARE:.3f}",
             f"{score.visit_capture_by_basal_area:.3f}",
         ],
-        [tr("Stems expected to die over stems that died"), f"{score.expected_over_died:.2f}", None, None],
+        [
+            tr("Stems expected to die over stems that died"),
+            f"{score.expected_over_died:.2f}",
+            None,
+            None,
+        ],
     ]
     header = [tr("Score"), tr("Risk map (95 % interval)"), tr("Flat map"), tr("Basal area alone")]
     return Grid(tr("The risk map beside its simplest rivals"), header, rows)

@@ -199,9 +199,7 @@ def _owners(stands: Table, trees: Table, options: RiskOptions) -> Ints:
     return rows_with_keys(theirs, ours)
 
 
-def _put(
-    stands: Table, figures: dict[str, np.ndarray], options: RiskOptions
-) -> None:
+def _put(stands: Table, figures: dict[str, np.ndarray], options: RiskOptions) -> None:
     def risk_class(mortality: Floats) -> Floats:
         classes = 1 + np.searchsorted(options.risk_limits, mortality, side="right")
         return np.where(np.isnan(mortality), np.nan, classes)

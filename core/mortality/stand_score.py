@@ -163,7 +163,7 @@ def _skill(
     def error(share: Floats) -> Floats:
         return resampler.total(stems * (share - died) ** 2)
 
-    usual = died @ stems / max(years @ stems, 1e-9)
+    usual = died @ stems / (years @ stems)
     flat = np.min(
         [error(-np.expm1(-rate * years)) for rate in usual * np.geomspace(0.4, 4, 120)], axis=0
     )
@@ -179,7 +179,9 @@ def _order(
     annual: Floats, died: Floats, years: Floats, stems: Floats, resampler: Resampler
 ) -> Score:
     fifth = fifths(annual)
-    deaths, at_risk = (resampler.totals(fifth, 5, stems * v) for v in (died, years * (1 - died / 2)))
+    deaths, at_risk = (
+        resampler.totals(fifth, 5, stems * v) for v in (died, years * (1 - died / 2))
+    )
     lowest, highest = ratio(deaths, at_risk)[:, [0, 4]].T
     return resampler.score(ratio(highest, highest + lowest), 0.5)
 

@@ -284,8 +284,9 @@ class TreeTable:
         nested = plot if block is None else _nested(plot, block)
         block = None if block is None else renumber(block)
         dead, visit = self.outcome == 1, _nested(nested, self.visit)
-        timing = {"interval": self.interval, "visit": visit, "start": self.start}
-        return TreeRecords(columns, dead, plot, nested, block, weight=weight, **timing), known
+        return TreeRecords(
+            columns, dead, plot, nested, block, self.interval, weight, visit, self.start
+        ), known
 
 
 def _all_known(columns: Iterable[Floats | None]) -> Bools:

@@ -6,7 +6,7 @@ from ..language import tr
 from ..learning.extrapolation import MOSTLY_UNLIKE
 from ..learning.scores import Score
 from ..report.blocks import Verdict
-from .stand_score import StandScore
+from .stand_score import VISIT_SHARE, StandScore
 
 
 def map_verdict(score: StandScore | Score, unlike: float = 0.0) -> Verdict:
@@ -34,6 +34,16 @@ def map_verdict(score: StandScore | Score, unlike: float = 0.0) -> Verdict:
 def advises_visits(score: StandScore | Score, unlike: float = 0.0) -> bool:
     sound = score.clears_baseline if isinstance(score, Score) else score.ranks_losses
     return sound and unlike <= MOSTLY_UNLIKE
+
+
+def visits_sentence(score: StandScore) -> str:
+    return tr(
+        "In the test, the {share:.0%} of stands from which visits are chosen held {capture:.0%} of "
+        "the dead basal area; as many picked by basal area alone held {rival:.0%}.",
+        share=VISIT_SHARE,
+        capture=score.visit_capture,
+        rival=score.visit_capture_by_basal_area,
+    )
 
 
 def _of_rates(score: StandScore) -> str:

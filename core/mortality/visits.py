@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, renumber
+from ..arrays import Floats, Ints, group_sums, renumber
 from .records import TreeRecords
 
 HALF_LIFE_YEARS = 5.0
@@ -32,7 +32,7 @@ class Visits:
         return len(self.first)
 
     def total(self, values: np.ndarray) -> Floats:
-        return np.bincount(self.of_tree, values, len(self)).astype(float)
+        return group_sums(self.of_tree, values, len(self))
 
     def mean(self, values: np.ndarray) -> Floats:
         """Average over each visit's stems."""

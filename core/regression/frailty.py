@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, group_sums
 
 _MOST_STEPS = 40
 _LONGEST_STEP = 2.0  # in any tree's log rate; a full step can overshoot where deaths cluster
@@ -124,7 +124,7 @@ def _newton_step(
     for level, effect in zip(levels, effects, strict=True):
         summing = _summing(level.group, len(effect), weight)
         cross = summing @ eliminated[-1][0] if eliminated else x.sums(summing)
-        mean, residual = (np.bincount(level.group, v, len(effect)) for v in (mean, residual))
+        mean, residual = (group_sums(level.group, v, len(effect)) for v in (mean, residual))
         prior = level.shape * np.exp(effect)
         curvature = mean + prior
         own_step = (residual + level.shape - prior) / curvature
@@ -134,7 +134,7 @@ def _newton_step(
         eliminated.append((slopes, share, own_step))
         # A group passes on to the level above only what its own frailty does not take up.
         residual, mean, weight = residual - mean * own_step, prior * share, prior
-    covariance = np.linalg.inv(hessian)
+    covariance = np.linalg.inv(hessian).astype(float, copy=False)
     step, moves = covariance @ score, []
     above: Floats | float = 0.0
     for level, (slopes, share, own_step) in zip(levels[::-1], eliminated[::-1], strict=True):

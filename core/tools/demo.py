@@ -34,10 +34,17 @@ class DemoData(Seeded, Worded, Tool):
     trees: int | None = option(
         "integer",
         "Number of trees",
-        "Rows of trees.csv, rounded up to a whole plot. Left out, it grows with the county from "
-        "8,000.",
+        "Rows of trees.csv, rounded up to a whole plot. Left out, 40,000: fewer in a small "
+        "county, and more in a very large one.",
         minimum=200,
         maximum=3_000_000,
+        advanced=True,
+    )
+    events: bool = option(
+        "flag",
+        "Fire and outbreak",
+        "A fire strikes some plots in the first survey period, and a pine outbreak in the second.",
+        True,
         advanced=True,
     )
     output: Path = option(

@@ -16,6 +16,7 @@ PDF = "maps.pdf"
 PROJECT = "maps.qgz"
 WORKBOOK = "hectares.xlsx"
 VISITS = "stands_to_visit.csv"
+USUAL_VISITS = 50
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class MakeMaps(DemSource, Worded, Tool):
     title = "Make maps"
     group = "Maps"
     tags = ("atlas", "layout", "pdf", "print", "priority", "workbook", "township")
-    up_front = ("results", "unit", "area_name", "language", "output")
+    up_front = ("results", "unit", "area_name", "visits", "language", "output")
 
     results: Path = option(
         "file",
@@ -49,6 +50,14 @@ class MakeMaps(DemSource, Worded, Tool):
         known=("township", "乡镇|乡镇名|乡镇名称", "乡|xiang", "林场|lin_chang", "лесничество"),
     )
     area_name: str | None = option("text", "Name of the area", "Printed at the head of every page.")
+    visits: int | None = option(
+        "integer",
+        "Number of stands to visit",
+        "How many stands the crews can visit. Left out, 50, or a twentieth of the stands if that "
+        "is fewer.",
+        minimum=1,
+        maximum=100_000,
+    )
     output: Path = option(
         "folder_out",
         "Output folder",

@@ -17,7 +17,7 @@ from ...core.language import tr
 from ...core.maps.plan import PRIORITY, Plan
 from . import text
 from .layers import Layers
-from .legends import add_legend, add_matrix
+from .legends import add_legend
 from .sheet import CENTRE, RIGHT, Box, Sheet
 
 DPI = 250
@@ -39,7 +39,7 @@ class Layouts:
         figures = {name: [value] for name, value in plan.figures.items()}
         sheet = Sheet(self._layout(tr("Summary"), 1), 0, figures)
         self._head(sheet, "1")
-        main, *others = plan.sheets[0][: 3 if plan.matrix else 1]
+        main, *others = plan.sheets[0][: 3 if plan.has_risk else 1]
         x, y, width = _BODY.x, _BODY.y, 266.0
         outlines = layers.names if len(self._units) > 1 else layers.coverage
         self._panel(sheet, main, Box(x, y, width, 149 if others else _BODY.height), [outlines])
@@ -69,7 +69,7 @@ class Layouts:
         for page, fields in enumerate(plan.sheets):
             sheet = Sheet(layout, page, figures)
             number = f"[% (@atlas_featurenumber - 1) * {len(plan.sheets)} + {page + 2} %]"
-            self._head(sheet, number)
+            self._head(sheet, number, "future_headline" if page else "headline")
             cells = _cells(2 if len(fields) > 2 else 1)
             visited = "pred_grade" if "pred_grade" in fields else PRIORITY
             for field, cell in zip(fields, cells):
@@ -96,11 +96,13 @@ class Layouts:
         self._project.layoutManager().addLayout(layout)
         return layout
 
-    def _head(self, sheet: Sheet, number: str) -> None:
+    def _head(self, sheet: Sheet, number: str, headline: str = "headline") -> None:
         x, width, aside = _BODY.x, _BODY.width, 92
         sheet.figure("name", Box(x, 8, width - aside - 4, 12), 22, True)
-        sheet.figure("headline", Box(x, 20.5, width - 30, 7), 12)
-        subject = tr("Site quality and mortality risk") if self._plan.matrix else tr("Site quality")
+        sheet.figure(headline, Box(x, 20.5, width - 30, 7), 12)
+        subject = (
+            tr("Site quality and mortality risk") if self._plan.has_risk else tr("Site quality")
+        )
         box = Box(x + width - aside, 9, aside, 11)
         sheet.write(self._plan.area_name or subject, box, 13, colour=text.FAINT, align=RIGHT)
         page = tr("Page {number}", number=number)
@@ -135,8 +137,9 @@ class Layouts:
             sheet.write(theme.warning, inner, 9.5, True, colour="white", align=CENTRE)
         beside = place._replace(x=box.x + width + 3, width=legend_mm)
         end = add_legend(sheet, theme, stands[0 if plan.mostly_dots else -1], frame, beside)
-        if field == PRIORITY and plan.matrix:
-            add_matrix(sheet, plan.matrix, beside._replace(y=end + 5))
+        if theme.note:
+            below = beside._replace(y=end + 3, height=place.y + place.height - end - 3)
+            sheet.paragraphs([(theme.note, True)], below, 9)
 
     def _locator(self, sheet: Sheet, free: Box | None, beside: Box) -> None:
         """Add the locator in a free cell, or else below the legend of the second map."""

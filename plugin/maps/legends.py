@@ -13,9 +13,9 @@ from qgis.core import (
 )
 
 from ...core.language import tr
-from ...core.maps.plan import Matrix, Theme
+from ...core.maps.plan import Theme
 from . import symbols, text
-from .sheet import CENTRE, RIGHT, Box, Sheet
+from .sheet import RIGHT, Box, Sheet
 
 _SWATCH_MM, _FIGURE_MM, _GAP_MM, _HEAD_MM = 6.5, 13.5, 1.3, 8.0
 
@@ -25,11 +25,13 @@ def add_legend(
 ) -> float:
     """Add the legend at the top of `box`, and return where it ends."""
     x, y, width = box.x, box.y + _HEAD_MM, box.width
-    right = x + width - _FIGURE_MM
-    sheet.write(theme.caption, Box(x, box.y - 0.5, width - 7, _HEAD_MM), 9, colour=text.FAINT)
-    sheet.write(
-        tr("ha"), Box(right, box.y - 0.5, _FIGURE_MM, _HEAD_MM), 9, colour=text.FAINT, align=RIGHT
-    )
+    heads = [tr("Today (ha)"), tr("Future (ha)")] if theme.with_today else [tr("ha")]
+    right = x + width - _FIGURE_MM * len(heads)
+    caption = Box(x, box.y - 0.5, right - x + (0 if theme.with_today else 6.5), _HEAD_MM)
+    sheet.write(theme.caption, caption, 9, colour=text.FAINT)
+    for column, head in enumerate(heads):
+        place = caption._replace(x=right + column * _FIGURE_MM, width=_FIGURE_MM)
+        sheet.write(head, place, 9, colour=text.FAINT, align=RIGHT)
     sheet.rule(x, y - 0.9, width)
     entries = [*theme.classes, theme.missing]
     rows = len(entries) + 1 + bool(theme.extrapolated)
@@ -38,29 +40,27 @@ def add_legend(
     _swatches(sheet, layer, frame, range(len(entries)), x, y, step)
     start = x + _SWATCH_MM + 1.5
     if theme.numbered:
+        number_mm = text.needed_mm([str(len(theme.classes))], points, bold=True) + 0.3
         for row, entry in enumerate(theme.classes):
-            sheet.write(
-                str(entry.value),
-                Box(start - 0.7, y + row * step, 3.6, step),
-                points,
-                True,
-                align=RIGHT,
-            )
-        start += 4.2
+            place = Box(start - 0.7, y + row * step, number_mm, step)
+            sheet.label(str(entry.value), place, points, True, align=RIGHT)
+        start += number_mm + 0.6
 
-    def line(row: int, label: str, figure: str, left: float = start, bold: bool = False) -> None:
+    def line(row: int, label: str, figures: list[str], bold: bool = False) -> None:
         top = y + row * step
-        sheet.write(label, Box(left, top, right - left, step), points, bold)
-        sheet.figure(figure, Box(right, top, _FIGURE_MM, step), 9, bold, align=RIGHT)
+        sheet.write(label, Box(start, top, right - start, step), points, bold)
+        for column, figure in enumerate(figures[::-1][: len(heads)], 1):
+            place = Box(x + width - column * _FIGURE_MM, top, _FIGURE_MM, step)
+            sheet.figure(figure, place, 9, bold, align=RIGHT)
 
     for row, entry in enumerate(entries):
-        line(row, entry.label, entry.figure)
+        line(row, entry.label, [entry.today, entry.figure])
     sheet.rule(x, y + len(entries) * step + 0.1, width, 0.1)
-    line(len(entries), tr("Total"), "ha_total", bold=True)
+    line(len(entries), tr("Total"), ["ha_total"] * 2, bold=True)
     if doubt := theme.extrapolated:
-        place = range(len(entries), len(entries) + 1)
-        _swatches(sheet, layer, frame, place, x, y + (rows - 1) * step, step)
-        line(rows - 1, doubt.label, doubt.figure)
+        last = range(len(entries), len(entries) + 1)
+        _swatches(sheet, layer, frame, last, x, y + (rows - 1) * step, step)
+        line(rows - 1, doubt.label, [doubt.figure])
     return y + rows * step
 
 
@@ -116,29 +116,3 @@ def _swatches(
         for row in range(len(rules)):  # pale classes need an edge against the paper
             top = y + row * step + (step - height) / 2
             sheet.rectangle(Box(x, top, _SWATCH_MM, height), None, "#777777")
-
-
-def add_matrix(sheet: Sheet, matrix: Matrix, box: Box) -> None:
-    """Show how grade and risk make the priority, with the hectares of each pair."""
-    side, row_mm = 13.0, 6.6
-    left, width = box.x + side, (box.width - side) / len(matrix.risks)
-    heading = tr("Risk class, from the lowest")
-    sheet.write(
-        heading, Box(left, box.y, box.width - side, 4.5), 8.5, colour=text.FAINT, align=CENTRE
-    )
-    sheet.write(
-        tr("Grade"), Box(box.x, box.y + 4.5, side, 4.5), 8.5, colour=text.FAINT, align=CENTRE
-    )
-    for column, risk in enumerate(matrix.risks):
-        sheet.write(risk, Box(left + column * width, box.y + 4.5, width, 4.5), 9, align=CENTRE)
-    for row, (grade, cells) in enumerate(zip(matrix.grades, matrix.cells)):
-        top = box.y + 9.3 + row * row_mm
-        sheet.write(grade, Box(box.x, top, side, row_mm), 9, align=CENTRE)
-        for column, cell in enumerate(cells):
-            place = Box(left + column * width, top, width, row_mm)
-            sheet.rectangle(place, cell.colour, "#777777")
-            ink = "white" if text.is_dark(cell.colour) else text.INK
-            inner = place._replace(x=place.x + 0.4, width=width - 0.8)
-            sheet.figure(cell.figure, inner, 8.5, colour=ink, align=CENTRE)
-    note = Box(left, box.y + 9.6 + 3 * row_mm, box.width - side, 4.5)
-    sheet.write(tr("Hectares by grade and risk"), note, 8.5, colour=text.FAINT, align=CENTRE)

@@ -78,12 +78,16 @@ def line_mm(points: float) -> float:
     return QFontMetricsF(_ruler(False)).lineSpacing() * _mm_per_pixel(points)
 
 
-def fitting_size(texts: Iterable[str], width_mm: float, points: float, bold: bool = False) -> float:
-    """Return the size, at most `points`, at which no line of the texts is wider than the box."""
+def needed_mm(texts: Iterable[str], points: float, bold: bool = False) -> float:
+    """Return the room that the widest line of the texts needs."""
     metrics = QFontMetricsF(_ruler(bold))
     lines = [line for text in texts for line in text.split("\n")]
-    widest = max(map(metrics.horizontalAdvance, lines), default=0) * _mm_per_pixel(points) * _SPARE
-    return points * min(1, width_mm / max(widest, 1e-6))
+    return max(map(metrics.horizontalAdvance, lines), default=0) * _mm_per_pixel(points) * _SPARE
+
+
+def fitting_size(texts: Iterable[str], width_mm: float, points: float, bold: bool = False) -> float:
+    """Return the size, at most `points`, at which no line of the texts is wider than the box."""
+    return points * min(1, width_mm / max(needed_mm(texts, points, bold), 1e-6))
 
 
 def elided(text: str, width_mm: float, points: float, bold: bool = False) -> str:
