@@ -181,6 +181,22 @@ class PrepareTrees(TreeFields, Analysis):
         "status1|prev_status",
         advanced=True,
     )
+    tree_quality: str | None = _tree_field(
+        "Tree quality class",
+        "The tree's quality or vigour class; with both visits on a row, at the first.",
+        "tree_quality1",
+        "quality1|quality_class1|quality_wood1|prev_quality",
+        "vigour1|vigor1|vigour_class1|vigor_class1|prev_vigour|prev_vigor",
+        "前期林木质量",
+        "tree_quality",
+        "quality_class",
+        "quality_wood",
+        "vigour_class|vigor_class",
+        "vigour|vigor",
+        "quality",
+        "林木质量",
+        advanced=True,
+    )
     alive_codes: tuple[str, ...] = _codes(
         "Codes of live trees", "Status codes that mean alive. 'empty' stands for an empty cell."
     )

@@ -16,11 +16,13 @@ from ..tools.trees import PrepareTrees
 from .plot_facts import number_visits, ordinal
 from .records import Records
 from .status import ALIVE, DEAD, LOST, NEW, STATES
+from .vigour import is_impossible
 
 # What became of a live tree. The first four are its state at the later visit.
 FATES = (*STATES[:NEW], "not_remeasured", "moved_plot", "ambiguous", "bad_interval", "no_dbh")
 NOT_REMEASURED, MOVED_PLOT, AMBIGUOUS, BAD_INTERVAL, NO_DBH = range(NEW, len(FATES))
 LONGEST_INTERVAL_YEARS = 100
+_RENUMBERED_SHARE = 0.2  # of links that cannot be right, above which none is trusted
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Links:
     plot: Ints
     visit: Ints
     next_visit: Ints  # -1 after the plot's last
+    before: Ints  # the same tree's record at the visit before, where that is certain; else -1
     live: Bools
     fate: Ints
     year1: Floats
@@ -51,13 +54,17 @@ def link(records: Records, options: PrepareTrees) -> Links:
     if records.wide:
         fate = table.columns["fate"].to_numpy().copy()
         ingrowth, later = int((fate == NEW).sum()), np.arange(len(table))
+        before = np.full(len(table), -1)
         if "tree" in table:
             (tree,) = key_numbers((table, [role for role in ("subplot", "tree") if role in table]))
             tree = _combined(visit, tree)
             fate[live & (_occurrences(tree, tree[live]) > 1)] = AMBIGUOUS
+            before = _rows_before(table, visit, next_visit, live)
         year2 = table.numbers_or_nan("later_year")
     else:
         fate, later, ingrowth = _follow(table, options, plot, visit, next_visit, state, live)
+        before, survived = np.full(len(table), -1), np.flatnonzero(live & (fate == ALIVE))
+        before[later[survived]] = survived
         year2 = np.append(year1, np.nan)[later]
         if "later_year" in table and options.second and not options.third:
             year2 = table.numbers_or_nan("later_year")  # a plot table with both years on a row
@@ -71,20 +78,13 @@ def link(records: Records, options: PrepareTrees) -> Links:
     if years := options.years or (not known[followed].any() and records.preset.years):
         note("Where the tables give no interval, it is {years:g} years (--years).", years=years)
         interval, known = np.where(known, interval, years), np.ones(len(table), bool)
+    interval = np.where(known, interval, np.nan)
+    if records.wide:
+        before = _unless_renumbered(table, before, visit, fate, interval)
     if known[followed].any():
         fate[followed & ~known] = BAD_INTERVAL
     fate[(fate <= DEAD) & np.isnan(table.numbers("dbh_cm"))] = NO_DBH
-    return Links(
-        plot,
-        visit,
-        next_visit,
-        live,
-        fate,
-        year1,
-        year2,
-        np.where(known, interval, np.nan),
-        ingrowth,
-    )
+    return Links(plot, visit, next_visit, before, live, fate, year1, year2, interval, ingrowth)
 
 
 def _years(records: Records) -> Floats:
@@ -138,6 +138,44 @@ def _visits(records: Records, plot: Ints) -> tuple[Ints, Ints]:
         follows &= np.diff(file[one_row]) == 1
     following = np.append(np.where(follows, np.arange(1, len(one_row)), -1), -1)
     return visit, following[visit]
+
+
+def _rows_before(table: Table, visit: Ints, next_visit: Ints, live: Bools) -> Ints:
+    """With both visits on a row, return each tree's one row of the interval before, or -1."""
+    if (next_visit < 0).all():
+        return np.full(len(table), -1)
+    within = ["subplot"] if "subplot" in table else []
+    own, earlier = key_numbers(
+        (table, [*within, "tree"]),
+        (table, [*within, "previous" if "previous" in table else "tree"]),
+        ignore_zeros=True,
+    )
+    own, earlier = np.split(_combined(np.append(next_visit, visit), np.append(own, earlier)), 2)
+    own[~live] = -1
+    once = (_occurrences(earlier, own) == 1) & (_occurrences(earlier, earlier) == 1)
+    return np.where(once, rows_with_keys(earlier, own), -1)
+
+
+def _unless_renumbered(
+    table: Table, before: Ints, visit: Ints, fate: Ints, interval: Floats
+) -> Ints:
+    """Undo links that cannot be right, and all links where many are such.
+
+    A table with both visits on a row needs no lasting tree numbers, and so may not have them.
+    """
+    linked, dbh = before >= 0, table.numbers("dbh_cm")
+    if not linked.any():
+        return before
+    wrong = (fate[before] != ALIVE) | is_impossible(dbh[before], dbh, interval[before])
+    wrong &= linked
+    in_visit = np.bincount(visit, wrong), np.bincount(visit, linked)
+    # A small plot may look right by chance, so the inventory is judged too, but only up to the
+    # visit's year: nothing that came later may decide which trees have a growth.
+    year = np.unique(np.floor(table.numbers("year")), return_inverse=True)[1]
+    so_far = np.bincount(year, wrong).cumsum(), np.bincount(year, linked).cumsum()
+    for group, (slips, links) in ((visit, in_visit), (year, so_far)):
+        wrong |= (slips > np.maximum(_RENUMBERED_SHARE * links, 1))[group]
+    return np.where(wrong, -1, before)
 
 
 def _follow(

@@ -23,6 +23,7 @@ from .linking import NO_DBH, Links, link
 from .records import FURTHER, Records
 from .status import ALIVE, DEAD, FELLED
 from .summary import fate_counts, findings, warn_of_losses
+from .vigour import GROWTH, QUALITY, earlier_growth
 
 _PLACE = ("lon", "lat", "elevation")
 _SITE = ("slope_pct", "aspect_deg", "stand_age", "crown_width_m", "crown_ratio_pct")
@@ -73,6 +74,12 @@ def prepare_trees(records: Records, options: PrepareTrees) -> tuple[Table, Findi
                 if name in trees and screen.passes(trees, name)
             }
         )
+        if QUALITY in trees and screen.classes_pass(trees):
+            out.put(QUALITY, trees.columns[QUALITY].take(risk))
+        # Growth ends at the first visit, so it cannot leak. Screened, it would be refused where
+        # most deaths fell in the plots' first intervals, in which it is empty.
+        growth = earlier_growth(records.table.numbers("dbh_cm"), links.before, links.interval)
+        add({GROWTH: growth[rows]})
         add(predictors.size_and_site(trees))
         if not predictors.lacks_trees(trees, visit):
             add(predictors.crowding(trees, visit, height))
@@ -198,6 +205,15 @@ class _Screen:
                 cause=cause,
             )
         return field not in self.refused
+
+    def classes_pass(self, trees: Table) -> bool:
+        """Say whether some tree at risk has a quality class, and the classes are safe to use."""
+        classes = trees.codes(QUALITY)[0]
+        field = "+".join(self._records.first.search(QUALITY)) or QUALITY
+        asked = bool(self._options.tree_quality)
+        return bool((classes[self.risk] >= 0).any()) and self._passes(
+            field, classes, asked=asked, categorical=True
+        )
 
     def heights(self, trees: Table) -> Floats:
         """Return the measured heights that are safe to use."""

@@ -20,6 +20,7 @@ from .plot_facts import matching_rows, number_visits, ordinal, read_facts, read_
 from .presets import Preset, choose_preset
 from .sources import Source
 from .status import ALIVE, LOST, NEW, has_status, read_states
+from .vigour import QUALITY, quality_classes
 
 FURTHER = "further:"  # marks a user's own field among the records' columns
 
@@ -94,6 +95,7 @@ def _add_trees(part: Table, source: Source, wide: bool) -> None:
     found |= {role: source.numbers(role) for role in ("crown_width_m", "crown_ratio_pct")}
     found |= {"dbh_cm": dbh, "height_m": height, "weight": measures.weights(source, part, dbh)}
     found |= measures.positions(source)
+    found[QUALITY] = quality_classes(source, wide=wide)
     if wide:
         if not has_status(source):
             source.field("status")

@@ -30,10 +30,15 @@ class Source:
     def fields(self, role: str) -> list[str]:
         """Return the role's field, or the several that make up a key, or none."""
         if role not in self.found:
-            self.found[role] = self._search(role)
+            self.found[role] = self.search(role)
+            parameter = self._parameters.get(role)
+            guessed = parameter and not getattr(self.options, role)
+            if self.found[role] and guessed and not self.preset.recognised_by:
+                self.table.matched(self.options, role, "+".join(self.found[role]))
         return self.found[role]
 
-    def _search(self, role: str) -> list[str]:
+    def search(self, role: str) -> list[str]:
+        """Like `fields`, but without reporting them, saving them in a mapping or using them up."""
         parameter = self._parameters.get(role)
         chosen = getattr(self.options, role) if parameter else None
         if chosen and chosen.lower() == OFF:
@@ -47,10 +52,7 @@ class Source:
             flag = parameter.flag if parameter else ""
             found = [self.table.find([part], flag) for part in rank.split("+")]
             if all(found):
-                fields = list(filter(None, found))
-                if parameter and not chosen and not self.preset.recognised_by:
-                    self.table.matched(self.options, role, "+".join(fields))
-                return fields
+                return list(filter(None, found))
         return []
 
     def field(self, role: str) -> str:

@@ -4,30 +4,7 @@ import pandas as pd
 import pytest
 
 from silvasite.core.errors import InputError
-from silvasite.core.tools import PrepareTrees
 from support import shared
-
-
-@pytest.fixture
-def prepare(tmp_path):
-    """Run the tool on data frames, and return its table and summary."""
-
-    def run(trees, **options):
-        for name, value in {"trees": trees, **options}.items():
-            if isinstance(value, pd.DataFrame):
-                value.to_csv(tmp_path / f"{name}.csv", index=False)
-                value = tmp_path / f"{name}.csv"
-            options[name] = value
-        try:
-            summary = PrepareTrees(**options, output=tmp_path / "out.csv").run()
-        except InputError:
-            assert not (tmp_path / "out.csv").exists()
-            raise
-        table = pd.read_csv(tmp_path / "out.csv")
-        (tmp_path / "out.csv").unlink()
-        return table, summary
-
-    return run
 
 
 @pytest.fixture
@@ -125,6 +102,8 @@ def test_raw_rhode_island_gives_its_tidy_table(prepare):
     assert (both.status.str.contains("imputed_height") == small).all()
     np.testing.assert_allclose(both.height_m_ours[~small], both.height_m[~small], atol=0.006)
     assert both.hegyi.notna().all()
+    assert table.tree_quality.value_counts().to_dict() == {2: 3594, 3: 502, 4: 109}
+    assert table.dbh_growth_cm_yr.count() == 1190
 
 
 def test_raw_barcelona_gives_its_tidy_table(prepare, tmp_path):
@@ -135,6 +114,9 @@ def test_raw_barcelona_gives_its_tidy_table(prepare, tmp_path):
         first, second=second, third=third, plots=folder / "plots.csv", report=report
     )
     same_as_tidy(table, pd.read_csv(folder / "trees_tidy.csv"), {"height_m": 0, "lat": 2e-4})
+    assert set(table.tree_quality) == {1, 2, 3, 4, 5}  # 6 is dead
+    assert set(table.year1[table.dbh_growth_cm_yr.notna()]) <= set(range(1997, 2009))
+    assert table.dbh_growth_cm_yr.count() == 11_983
     assert len(summary["disturbed"]) == 98
     assert table.dead[table.status.str.contains("disturbance")].sum() == 1260
     assert summary["disturbed"][0]["plot_visit"] in report.read_text(encoding="utf-8")
