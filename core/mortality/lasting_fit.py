@@ -237,5 +237,20 @@ def _tree_list_terms(
         precision = np.where(held, _FIXED, terms.precision)
         slopes = fit_frailty(matrix, deaths, exposure, [], precision, none).coefficients * ~held
         if not (wrong := wanted * slopes < 0).any():
-            return terms.with_slopes(slopes)
+            return _centred(terms.with_slopes(slopes), terms.predictors, x, exposure)
         held |= wrong
+
+
+def _centred(
+    terms: list[Term], predictors: Sequence[Predictor], x: Floats, expected: Floats
+) -> list[Term]:
+    """Make each predictor leave the `expected` deaths as they are, since any may be missing."""
+    centred = []
+    for column in dict.fromkeys(term.column for term in terms):
+        level, *others = (term for term in terms if term.column == column)
+        has = np.isfinite(x[:, column])
+        factor = np.exp(sum(term.effect(predictors, x) for term in others))
+        mean = (expected @ (has * factor) + 1e-12) / (expected @ has + 1e-12)
+        expected = expected * np.where(has, factor / mean, 1)
+        centred += [replace(level, slopes=(-float(np.log(mean)),)), *others]
+    return centred

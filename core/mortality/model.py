@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import structs
 
 from ..arrays import Bools, Floats, Ints
 from ..errors import InputError
@@ -151,6 +152,8 @@ def fit_mortality(
     kinds, shape, test = widths(hazard.predictors), _stand_shape(source, rows), None
     if hazard.annual and source.has(DBH) and np.isfinite(source.numbers(DBH)[rows]).any():
         stands = PlotStands.of(source, rows, Visits.of(trees), hazard, choice.meanings, shape, like)
+        stands = stands.calibrated(hazard)
+        shape = structs.replace(shape, hazard_line=stands.trees.hazard_line)
         test = stand_test(stands, validations[-1], refits, forward, by_plot=len(groupings) == 1)
     required = [not predictor.optional for predictor in hazard.predictors]
     typical = np.where(kinds, 0.0, np.average(x, axis=0, weights=trees.stems))

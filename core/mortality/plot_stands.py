@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, group_sums
+from ..arrays import Bools, Floats, Ints, group_sums, sample_rows
 from ..learning.predictors import Categories, Column, take
 from ..learning.scores import ratio
 from ..stands.size import StandSize
@@ -18,6 +18,9 @@ from .recovered import RECOVERED, Mixture, StandTrees, leading_species, recovere
 from .recovery import StandShape
 from .tree_table import DBH, HEIGHT, SPECIES, TreeTable
 from .visits import Visits
+
+_FEWEST_TO_CALIBRATE, _MOST_TO_CALIBRATE = 30, 4000
+_SLOPES = (0.5, 1.2)
 
 
 @dataclass(frozen=True)
@@ -66,16 +69,37 @@ class PlotStands:
 
     def predict(self, hazard: Hazard, chosen: Bools) -> tuple[Floats, Floats]:
         """Return the `chosen` visits' annual mortality, and their loss of basal area a year."""
-        rows, every = np.flatnonzero(chosen[self.trees.stand]), self.trees
-        trees = StandTrees(
-            every.stand[rows], every.stems[rows], every.dbh[rows], take(every.own, rows)
-        )
-        eta, years = (
-            hazard.linear_predictors(hazard.encode(trees.own, len(rows))),
-            self.visits.years.mean(),
-        )
+        trees, years = self._of(chosen), self.visits.years.mean()
+        eta = trees.linear_predictors(hazard, hazard.encode(trees.own, len(trees.stand)))
         lost = trees.total(hazard.probability(eta, years) * trees.basal_area) / years
         return trees.annual_mortality(hazard, eta), lost
+
+    def calibrated(self, hazard: Hazard) -> PlotStands:
+        """Learn how far recovered trees misjudge a stand, from the real ones and not from deaths.
+
+        Recovery adds noise, so its highest and lowest risks are too extreme (regression dilution).
+        """
+        visits, chosen = self.visits, np.zeros(len(self.visits), dtype=bool)
+        if not hazard.lasting or len(visits) < _FEWEST_TO_CALIBRATE:
+            return self
+        chosen[sample_rows(len(visits), _MOST_TO_CALIBRATE, 0)] = True
+        rows = np.flatnonzero(chosen[visits.of_tree])
+        rows = rows[np.argsort(visits.of_tree[rows], kind="stable")]
+        listed = visits.trees.take(rows)
+        own = {predictor.name: listed.columns[predictor.name] for predictor in hazard.needed}
+        real = StandTrees(visits.of_tree[rows], listed.stems, np.full(len(rows), np.nan), own)
+        x, y = (
+            t.log_hazard(hazard, hazard.linear_predictors(hazard.encode(t.own, len(t.stand))))
+            for t in (self._of(chosen), real)
+        )
+        weight = real.total(real.stems)
+        spread = np.cov(x, y, aweights=weight) + 1e-9
+        slope = float(np.clip(spread[0, 1] / spread[0, 0], *_SLOPES))
+        level = float(np.log(weight @ np.exp(y) / (weight @ np.exp(slope * x))))
+        return replace(self, trees=replace(self.trees, hazard_line=(level, slope)))
+
+    def _of(self, chosen: Bools) -> StandTrees:
+        return self.trees.take(np.flatnonzero(chosen[self.trees.stand]))
 
 
 def _size(source: TreeTable, rows: Ints, visits: Visits, dbh: Floats, kind: str) -> StandSize:

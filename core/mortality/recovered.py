@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..learning.predictors import Categories, Column, Columns, Predictor
+from ..learning.predictors import Categories, Column, Columns, Predictor, take
 from ..stands.size import StandSize
 from ..trees.competition import NAMES as COMPETITION
 from ..trees.competition import basal_area_m2, competition, species_share
@@ -17,7 +17,7 @@ from .recovery import CLASS_SHARES, StandShape, recover
 from .tree_table import DBH, DERIVED, HEIGHT, SPECIES, SPECIES_SHARE
 
 RECOVERED = (DBH, HEIGHT, SPECIES, SPECIES_SHARE, *COMPETITION)
-_LEADING_SPECIES = 4  # the rest of a stand is shared out among these
+_LEADING_SPECIES = 6  # the rest of a stand is shared out among these
 _OVER_DBH = ("inv_dbh", "slenderness")
 
 
@@ -29,6 +29,11 @@ class StandTrees:
     stems: Floats
     dbh: Floats
     own: Columns
+    hazard_line: tuple[float, float] | None = None  # as in `StandShape`; None for real trees
+
+    def take(self, rows: Ints) -> StandTrees:
+        parts = self.stand[rows], self.stems[rows], self.dbh[rows], take(self.own, rows)
+        return StandTrees(*parts, self.hazard_line)
 
     @property
     def basal_area(self) -> Floats:
@@ -40,6 +45,20 @@ class StandTrees:
 
     def mean(self, values: np.ndarray) -> Floats:
         return self.total(values * self.stems) / self.total(self.stems)
+
+    def log_hazard(self, hazard: Hazard, eta: Floats) -> Floats:
+        """Return the logarithm of each stand's lasting hazard over the usual interval."""
+        survival = self.mean(np.exp(-np.exp(eta[:, 0]) * hazard.rate_years))
+        return np.log(-np.log(survival.clip(1e-12, 1 - 1e-12)))
+
+    def linear_predictors(self, hazard: Hazard, x: Floats) -> Floats:
+        """Return those of the coded trees `x`, corrected for the errors of recovery."""
+        eta = hazard.linear_predictors(x)
+        if self.hazard_line is None:
+            return eta
+        level, slope = self.hazard_line
+        shift = level + (slope - 1) * self.log_hazard(hazard, eta)
+        return eta + shift[np.unique(self.stand, return_inverse=True)[1], None]
 
     def annual_mortality(self, hazard: Hazard, eta: Floats) -> Floats:
         """Return the yearly rate that compounds to each stand's loss of stems."""
@@ -90,7 +109,7 @@ def recovered_trees(
         # These soar as DBH nears zero, and a regression would then kill every sapling in a year.
         if meanings[predictor.name] in _OVER_DBH and not isinstance(column, Categories):
             own[predictor.name] = np.minimum(column, predictor.high)
-    return StandTrees(rows[trees.stand], trees.stems, trees.dbh, own)
+    return StandTrees(rows[trees.stand], trees.stems, trees.dbh, own, shape.hazard_line)
 
 
 def _class_competition(

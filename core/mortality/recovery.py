@@ -33,6 +33,8 @@ class StandShape(Record, frozen=True):
     height_exponent: float = 0.55  # b of H = a·D^b
     size_tilt: dict[str, float] = {}  # noqa: RUF012 (how a species' share changes with ln D)
     height_factor: dict[str, float] = {}  # noqa: RUF012 (a species' height over its neighbours')
+    # A stand's log hazard from its real trees, as a line in that from its recovered ones.
+    hazard_line: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)

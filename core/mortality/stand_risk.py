@@ -50,7 +50,7 @@ class _Summing:
         stands, first, place = np.unique(trees.stand, return_index=True, return_inverse=True)
         columns = {**take(self.shared, trees.stand), **trees.own}
         x = hazard.encode(columns, count)
-        eta = hazard.linear_predictors(x)
+        eta = trees.linear_predictors(hazard, x)
         yearly, in_time = hazard.probability(eta), hazard.probability(eta, self.horizon)
 
         # Doubt, drivers and applicability are judged on one tree: of about the stand's mean DBH,
@@ -73,7 +73,7 @@ class _Summing:
         if self.future:
             later = take(self.future, trees.stand)
             x = hazard.encode(columns | later, count)
-            future = trees.annual_mortality(hazard, hazard.linear_predictors(x))
+            future = trees.annual_mortality(hazard, trees.linear_predictors(hazard, x))
             future[~is_complete(later, count)[first]] = np.nan
             beyond = beyond_range(needed, take(columns | later, leading), len(stands))
             figures |= {

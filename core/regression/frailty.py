@@ -129,7 +129,8 @@ def _newton_step(
         curvature = mean + prior
         own_step = (residual + level.shape - prior) / curvature
         slopes, share = cross / curvature[:, None], mean / curvature
-        hessian -= slopes.T @ cross
+        root = cross / np.sqrt(curvature)[:, None]
+        hessian -= root.T @ root  # half the work of slopes.T @ cross
         score -= own_step @ cross
         eliminated.append((slopes, share, own_step))
         # A group passes on to the level above only what its own frailty does not take up.
