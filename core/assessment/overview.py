@@ -19,8 +19,8 @@ from ..site.legends import grade_legend
 
 _ORDER = (
     "stand_risk",
-    "site_quality",
     "mortality",
+    "site_quality",
     "predicted_grades",
     "forest_types",
     "site_form",
@@ -83,7 +83,7 @@ def _grades_sentence(form: Mapping[str, Any]) -> str:
     commonest = max(graded, key=lambda entry: sum(entry["stands_by_grade"]))
     poor, good = commonest["grade_limits_m"]
     example = tr(
-        "In the largest group, {type}, a stand of {dbh:.0f} cm DBH is grade I from a height of "
+        "In the commonest type, {type}, a stand of {dbh:.0f} cm DBH is grade I from a height of "
         "{good:.1f} m, and grade III below {poor:.1f} m.",
         type=shown_type(commonest["name"]),
         dbh=commonest["reference_dbh_cm"],

@@ -80,7 +80,8 @@ def _how_it_counts(events: LastingFit) -> str:
     if events.past_disturbance_rate < 1.05 * events.model.disturbance_rate:
         return text
     discounted = tr(
-        "Events killed {rate:.2%} a year on the plots. Less is expected, since so short a record "
+        "Events killed {rate:.2%} a year, with recent years counting for more. "
+        "Less is expected, since so short a record "
         "does not show that so great a loss comes that often.",
         rate=events.past_disturbance_rate,
     )

@@ -42,8 +42,8 @@ def _method(score: StandScore) -> str:
 
 
 def _rivals(score: StandScore) -> Grid:
-    rows: list[list[str | None]] = [
-        [tr("Skill for the share of stems that died"), str(score.skill), "0", None],
+    rows = [
+        [tr("Skill for the share of stems that died"), str(score.skill), "0", "–"],
         [
             tr("Share of dead basal area on the top fifth of stands"),
             str(score.capture),
@@ -59,8 +59,8 @@ def _rivals(score: StandScore) -> Grid:
         [
             tr("Stems expected to die over stems that died"),
             f"{score.expected_over_died:.2f}",
-            None,
-            None,
+            "–",
+            "–",
         ],
     ]
     header = [tr("Score"), tr("Risk map (95 % interval)"), tr("Flat map"), tr("Basal area alone")]

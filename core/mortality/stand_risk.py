@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Texts
+from ..arrays import Bools, Floats, Ints, Texts
 from ..errors import InputError
 from ..feedback import note, stage
 from ..files.table import Table
 from ..learning.explain import shapley
-from ..learning.extrapolation import beyond_range, is_disputed
+from ..learning.extrapolation import MOSTLY_UNLIKE, beyond_range, is_disputed
 from ..learning.inputs import join_future, keep_doubts, unseen
 from ..learning.predictors import Columns, check_scale, is_complete, take
 from ..learning.verdict import warn_if_unreliable
@@ -164,15 +164,26 @@ def assess_risk(
     small = ~has_list & (facts.size.dbh < model.stand_shape.smallest_dbh_cm)
     strange = figures.pop("far_beyond") | small | (facts.of_other_species(model) & ~has_list)
     strange |= figures["new_category"] | figures["outside_training"]
-    unlike = decided("unlike the plots", lambda: float(strange[assessed].mean()))
+    unlike = _unlike_share(stands, model, assessed, strange)
     verdict = map_verdict(model.map_score, unlike)
-    warn_if_unreliable(verdict)
     _put(stands, figures, options)
     stands.flag("unreliable_model", assessed & (not verdict.good))
     stands.flag("missing_predictor", ~waiting)
     stands.flag("no_tree_data", ~has_list & ~recoverable)
     stands.flag("small_trees", small)
     return risk_findings(stands, model, options, unlike)
+
+
+def _unlike_share(stands: Table, model: MortalityModel, assessed: Bools, strange: Bools) -> float:
+    """Return the share of the whole layer that is unlike the plots, and warn of an unsound map."""
+    # All partitions of a streamed layer must be flagged alike, so its sample decides.
+    share = decided("unlike the plots", lambda: float(strange[assessed].mean()))
+    unlike = stands.total("unlike the plots", assessed & strange)
+    if whole := stands.total("with a risk", assessed):  # once all partitions have been counted
+        if (unlike / whole > MOSTLY_UNLIKE) == (share > MOSTLY_UNLIKE):
+            share = unlike / whole
+        warn_if_unreliable(map_verdict(model.map_score, share))
+    return share
 
 
 def _check(model: MortalityModel, options: RiskOptions) -> None:

@@ -51,7 +51,8 @@ class Layouts:
         side = Box(left, y, x + _BODY.width - left, _TITLE_MM)
         sheet.write(tr("Findings"), side, 13, True)
         findings = [(finding, True) for finding in plan.findings]
-        end = sheet.paragraphs(findings, side._replace(y=y + _TITLE_MM, height=50), 11.5, 1.8) + 3
+        room = max(50.0, _BODY.height - _TITLE_MM - 13 - 6 * len(plan.table))
+        end = sheet.paragraphs(findings, side._replace(y=y + _TITLE_MM, height=room), 11.5, 1.8) + 3
         if len(self._units) > 1:
             _table(sheet, plan.table, side._replace(y=end, height=y + _BODY.height - end))
         self._foot(sheet, visits=True)

@@ -84,4 +84,4 @@ def _by_grade(recalls: Sequence[float | None]) -> list[str]:
 def _advice(score: Score) -> str:
     if score.value - score.baseline < 0.3 * (1 - score.baseline):
         return tr("That shows broad patterns, but not the truth about any one stand.")
-    return tr("That is enough to set priorities; check a stand in the field before acting on it.")
+    return tr("That is enough to plan by; check a stand in the field before acting on it.")
