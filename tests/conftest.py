@@ -7,11 +7,14 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def county(tmp_path_factory):
-    """A small synthetic county: stands.gpkg, trees.csv, climate/ and dem.tif. Do not write here."""
+    """A small synthetic county: stands.gpkg, trees.csv, climate/ and dem.tif. Do not write here.
+
+    It has no fire or outbreak, so every model can find its laws.
+    """
     from silvasite.core.tools import TOOLS
 
     folder = tmp_path_factory.mktemp("county")
-    TOOLS["demo-data"](stands=1500, seed=1, output=folder).run()
+    TOOLS["demo-data"](stands=1500, trees=20_000, events=False, seed=1, output=folder).run()
     return folder
 
 

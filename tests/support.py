@@ -1,6 +1,8 @@
 """Helpers that tests of every subject use."""
 
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,11 @@ SHARED = Path(os.environ.get("SILVASITE_SHARED", ROOT.parent / "shared"))
 def missing(reason):
     """Skip a test that cannot run here. Under CI everything must run, so there it fails."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need_chinese_font():
+    if not (shutil.which("fc-list") and subprocess.check_output(["fc-list", ":lang=zh"])):
+        missing("needs a Chinese font, such as fonts-noto-cjk")
 
 
 def shared(relative):

@@ -56,7 +56,8 @@ class PlotStands:
 
         species = source.column(SPECIES)[rows] if source.has(SPECIES) else Categories.of(["?"])
         assert isinstance(species, Categories)
-        mixture = Mixture(*leading_species(_by_level(visits, species, area)), species.levels)
+        leading = leading_species(_by_level(visits, species, area), shape.most_species)
+        mixture = Mixture(*leading, species.levels)
         own = [p for p in hazard.needed if set(inputs_of(meanings[p.name])) <= set(RECOVERED)]
         trees = recovered_trees(size, np.arange(len(visits)), mixture, shape, own, meanings)
         shared = {

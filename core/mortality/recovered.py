@@ -17,7 +17,6 @@ from .recovery import CLASS_SHARES, StandShape, recover
 from .tree_table import DBH, DERIVED, HEIGHT, SPECIES, SPECIES_SHARE
 
 RECOVERED = (DBH, HEIGHT, SPECIES, SPECIES_SHARE, *COMPETITION)
-_LEADING_SPECIES = 6  # the rest of a stand is shared out among these
 _OVER_DBH = ("inv_dbh", "slenderness")
 
 
@@ -75,9 +74,9 @@ class Mixture:
     names: Sequence[str]
 
 
-def leading_species(shares: Floats) -> tuple[Ints, Floats]:
+def leading_species(shares: Floats, most: int) -> tuple[Ints, Floats]:
     """Return the columns and shares of each row's leading species."""
-    codes = np.argsort(-shares, axis=1, kind="stable")[:, :_LEADING_SPECIES]
+    codes = np.argsort(-shares, axis=1, kind="stable")[:, :most]
     shares = np.take_along_axis(shares, codes, axis=1)
     shares[shares[:, 0] == 0, 0] = 1  # no composition; only a model without species gets here
     return codes, shares / shares.sum(axis=1, keepdims=True)

@@ -22,6 +22,7 @@ from ..trees.competition import DOMINANT_STEMS_HA, basal_area_m2
 # Stems in each class, from the thickest down. The thick ones are few but hold the basal area.
 CLASS_SHARES = np.array([0.06, 0.16, 0.24, 0.27, 0.27])
 _SPREADS = np.geomspace(0.05, 2.0, 60)  # coefficient of variation of DBH above the threshold
+_MOST_SPECIES = 6
 _PRIOR_PLOTS = 3.0  # a species' own figures are shrunk as if so many more plots showed nothing
 
 
@@ -35,6 +36,7 @@ class StandShape(Record, frozen=True):
     height_factor: dict[str, float] = {}  # noqa: RUF012 (a species' height over its neighbours')
     # A stand's log hazard from its real trees, as a line in that from its recovered ones.
     hazard_line: tuple[float, float] | None = None
+    most_species: int = 4  # the rest of a stand is shared out among so many leading ones
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def learn_shape(
     smallest = float(np.quantile(dbh, 0.002))
     full = np.bincount(visit)[visit] >= 5
     if not full.any():
-        return StandShape(smallest)
+        return StandShape(smallest, most_species=_MOST_SPECIES)
     variance = plot_mean((dbh - plot_mean(dbh)) ** 2)
     spread = np.median((np.sqrt(variance) / np.maximum(plot_mean(dbh) - smallest, 0.5))[full])
     size = np.log(dbh) - plot_mean(np.log(dbh))
@@ -81,7 +83,8 @@ def learn_shape(
         typical_variance = share @ size**2 / share.sum() + 1e-6
         tilt[name.casefold()] = float(share[own] @ size[own] / evidence / typical_variance)
         factor[name.casefold()] = float(np.exp(share[own] @ taller[own] / evidence))
-    return StandShape(smallest, float(spread), float(np.clip(exponent, 0, 1.2)), tilt, factor)
+    exponent = float(np.clip(exponent, 0, 1.2))
+    return StandShape(smallest, float(spread), exponent, tilt, factor, None, _MOST_SPECIES)
 
 
 @cache

@@ -161,7 +161,9 @@ class StandFacts:
         spelt = self._species(_trained_species(model))
         codes, shares = np.zeros((len(rows), 1), dtype=np.int64), np.ones((len(rows), 1))
         if self.composition:
-            codes, shares = leading_species(self.composition.shares[rows].toarray())
+            codes, shares = leading_species(
+                self.composition.shares[rows].toarray(), model.stand_shape.most_species
+            )
         mixture = Mixture(spelt.codes[codes], shares, spelt.levels)
         wanted = [predictors[name] for name in names]
         return recovered_trees(self.size, rows, mixture, model.stand_shape, wanted, model.meanings)

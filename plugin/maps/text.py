@@ -39,7 +39,8 @@ def chinese_font() -> QFont:
 def font(points: float, bold: bool = False) -> QFont:
     made = QFont(_installed(_LATIN))
     made.setFamilies([made.family(), _installed(_CHINESE)])
-    made.setStyleStrategy(QFont.StyleStrategy.PreferNoShaping)  # a search misses a joined "fi"
+    # A search misses a joined "fi". Any spacing parts it, and a project keeps that setting.
+    made.setLetterSpacing(QFont.SpacingType.AbsoluteSpacing, 1 / 64)
     made.setPointSizeF(points)
     made.setBold(bold)
     return made

@@ -48,9 +48,17 @@ def test_both_layers_keep_every_stand_and_the_totals_add_up(county, assessed):
 
 def test_the_report_leads_with_findings_and_needs_no_network(assessed):
     page = (assessed[0] / "report.html").read_text("utf-8")
-    marks = ["<h2", "visit them first", 'alt="Site quality', 'alt="Mortality risk', "Baseline"]
+    marks = [
+        "<h2",
+        "stands in later years",
+        "grade I from a height",
+        'alt="Site quality',
+        'alt="Mortality risk',
+        "Baseline",
+    ]
     places = [page.index(mark) for mark in marks]
     assert places == sorted(places)
+    assert "cannot tell water, rock or roads" in page[: places[3]]
     assert 'src="http' not in page and 'href="http' not in page and "<script" not in page
 
 

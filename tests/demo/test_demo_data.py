@@ -96,8 +96,21 @@ def test_plots_lie_in_their_stands_and_nest_in_blocks(county, stands):
     assert trees.interval_years.nunique() > 3
 
 
+def test_events_kill_where_they_strike_and_change_nothing_else(tmp_path):
+    for events in (True, False):
+        DemoData(stands=400, trees=15_000, events=events, output=tmp_path / str(events)).run()
+    struck, calm = (trees_with_truth(tmp_path / str(events)) for events in (True, False))
+    fire, outbreak = (struck[struck.event == event] for event in ("fire", "outbreak"))
+    assert fire.year2.max() <= 2009 and fire.dead.mean() > 0.85 and calm.event.isna().all()
+    assert outbreak.year1.min() >= 2008 and outbreak.dead.mean() > 0.45
+    assert set(outbreak.species) == {truth.OUTBREAK_HOST}
+    spared = struck[~struck["plot"].isin(struck["plot"][struck.event.notna()])]
+    both = spared.merge(calm, on=["plot_visit", "tree"])
+    assert len(both) > 10_000 and (both.dead_x == both.dead_y).all()
+
+
 def test_deaths_give_back_the_true_coefficients(tmp_path):
-    DemoData(stands=3000, trees=60_000, output=tmp_path).run()
+    DemoData(stands=3000, trees=60_000, events=False, output=tmp_path).run()
     trees = trees_with_truth(tmp_path).assign(intercept=1, inv_dbh=lambda t: 1 / t.dbh_cm)
     assert 60_000 <= len(trees) < 60_400
     law = json.loads((tmp_path / "truth/model.json").read_text())["mortality"]

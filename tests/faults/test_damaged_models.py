@@ -58,7 +58,7 @@ def refused(path, words):
 def test_another_kind_and_a_later_format_are_named(tmp_path):
     refused(FIRST / "curves.silva", "holds a SiteCurves")
     refused(FIRST / "trees.csv", "not a Silvasite model")
-    later = {"format_version": 2, "written_by": "Silvasite 9.0", "model": "anything"}
+    later = {"format_version": 99, "written_by": "Silvasite 9.0", "model": "anything"}
     refused(pack(tmp_path / "m.silva", later, {}), "Silvasite 9.0 in a newer format")
 
 

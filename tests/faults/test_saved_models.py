@@ -1,10 +1,15 @@
 """Models that earlier versions saved still open, and still predict the same."""
 
+import gzip
 import json
 
 import pandas as pd
 import pytest
 from mishaps import SAVED, run
+
+from silvasite.core import runner
+from silvasite.core.maps.plan import Plan
+from silvasite.core.tools import MakeMaps
 
 CASES = [
     pytest.param(file.parent, name, case, id=f"{file.parent.name}-{name}")
@@ -20,6 +25,19 @@ def test_a_saved_model_predicts_as_it_did(tmp_path, folder, name, case):
     expected = pd.read_csv(folder / f"{name}.csv.gz")
     found = pd.read_csv(tmp_path / "out.csv")[expected.columns]
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-5, atol=1e-9)
+
+
+def test_the_first_releases_results_are_printed_with_their_scores_and_advice_to_refit(tmp_path):
+    file = tmp_path / "results.gpkg"
+    file.write_bytes(gzip.decompress((SAVED / "results_0.1.0.gpkg.gz").read_bytes()))
+    runner.run(MakeMaps(results=file, output=tmp_path / "maps"))
+    plan = Plan.read(tmp_path / "maps/plan.json")
+    assert plan.theme("risk_class").classes[0].label == "1: under 0.5 %"
+    assert (
+        "rated a tree that died" in plan.trust[0][0] and "Fit the model again" in plan.trust[0][0]
+    )
+    assert "held-out stands" in plan.trust[1][0]
+    assert len(pd.read_csv(tmp_path / "maps/stands_to_visit.csv")) == 4
 
 
 def test_the_saved_models_of_a_version_stay_small():

@@ -15,7 +15,7 @@ from matplotlib.textpath import TextToPath
 from silvasite.core.cli import main
 from silvasite.core.language import catalogue, tr
 from silvasite.core.tools import TOOLS, Assess, DemoData
-from support import assess_arguments
+from support import assess_arguments, need_chinese_font
 
 PROSE = {"class", "verdict", "notes", "warnings"}  # the keys of a summary that hold sentences
 
@@ -114,6 +114,7 @@ def use_the_toolbox(runs, folder):
 
 
 def test_chinese_qgis_gives_chinese_tools_layers_and_maps(qgis, runs, tmp_path):
+    need_chinese_font()
     qgis.configure("[locale]\noverrideFlag=true\nuserLocale=zh-Hans\n")  # as its Options write it
     assert qgis.call(use_the_toolbox, runs, tmp_path, desktop=True) == {
         "tool": ["立地质量", "林分胸径"],

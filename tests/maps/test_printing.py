@@ -12,7 +12,7 @@ import pytest
 
 from real_qgis import Qgis
 from silvasite.core.site.legends import GRADE_COLOURS
-from support import missing
+from support import missing, need_chinese_font
 
 
 def poppler(program, *arguments):
@@ -43,9 +43,9 @@ def test_a_summary_then_a_page_for_each_township_with_its_own_hectares(results, 
         assert set(re.findall(r"Township \d+", page)) == {name}
         assert f"I: good for its type {own.area[own.site_grade == 1].sum() / 1e4:,.0f} " in page
         for words in (
-            *("Priority: good sites at high risk", "Mortality risk", "Forest types", " km"),
+            *("Priority: the greatest expected loss", "Mortality risk", "Forest types", " km"),
             *("Site grade, within the forest type", "Not graded", "extrapolated", "1: under 0.5 %"),
-            *("the mortality model rated", "the site model got", "trees.csv", "Synthetic data"),
+            *("stands in later years", "the site model got", "trees.csv", "Synthetic data"),
         ):
             assert words in page
         assert re.search(r"Mapped \d{4}-\d\d-\d\d", page)
@@ -54,6 +54,12 @@ def test_a_summary_then_a_page_for_each_township_with_its_own_hectares(results, 
         *("maps.pdf", "maps.qgz", "maps.gpkg", "hillshade.tif"),
         *("hectares.xlsx", "stands_to_visit.csv"),
     }
+
+
+def test_the_legend_prints_the_number_of_every_forest_type(results, printed):
+    types = geopandas.read_file(results, layer="site_quality").forest_type.nunique()
+    legend = pages_of(printed / "maps.pdf")[1].split("Forest type ha ")[1]
+    assert types > 10 and legend.startswith(" ".join(map(str, range(1, min(types, 15) + 1))))
 
 
 def grade_shares(pdf, page, folder):
@@ -120,6 +126,7 @@ def test_the_moved_project_opens_and_qgis_exports_the_same_page(qgis, printed, t
 
 
 def test_odd_names_a_future_climate_and_an_unreliable_model(qgis, awkward, names, tmp_path):
+    need_chinese_font()
     qgis.process("silvasite:makemaps", RESULTS=awkward, AREA_NAME="[% 2+3 %]", OUTPUT=tmp_path)
     summary, *pages = pages_of(tmp_path / "maps.pdf")
     today, future = pages[::2], pages[1::2]
@@ -129,6 +136,7 @@ def test_odd_names_a_future_climate_and_an_unreliable_model(qgis, awkward, names
     for name in names[1]:
         assert name.replace(" ", "") in today[0].replace(" ", "")
     assert all("Change in mortality risk" in page for page in future)
+    assert all("Places stand in for time" in page and "On good" not in page for page in future)
     for page in [summary, *pages]:
         assert "[% 2+3 %]" in page
         assert "The mortality model is unreliable" in page

@@ -33,7 +33,7 @@ def prepare(results, folder, **options):
 
 def both_layers(results):
     site, risk = (geopandas.read_file(results, layer=n) for n in ("site_quality", "mortality_risk"))
-    return site.assign(ha=site.area / 1e4, risk_class=risk.risk_class, annual=risk.annual_mortality)
+    return site.assign(ha=site.area / 1e4, risk_class=risk.risk_class, loss=risk.ba_lost_m2ha)
 
 
 @pytest.fixture(scope="module")
@@ -67,23 +67,43 @@ def test_workbook_totals_equal_the_layers(results, prepared):
         assert by_risk.to_numpy() == pytest.approx(sheet.Hectares.to_numpy())
 
 
-def test_visits_are_ranked_by_priority_then_by_loss_and_say_why(results, prepared):
+def test_visits_are_the_greatest_losses_and_say_why(results, prepared):
     stands = both_layers(results).set_index("stand_id")
     visits = pd.read_csv(prepared[0] / "stands_to_visit.csv").set_index("stand")
-    top = len(prepared[1].theme("risk_class").classes)
-    first = stands[(stands.site_grade == 1) & (stands.risk_class == top)]
-    assert len(first) > 5
-    by_loss = (first.ha * first.annual).sort_values(ascending=False)
-    assert list(visits.index[: len(first)]) == list(by_loss.index)
-    assert visits.priority.is_monotonic_increasing
-    assert (
-        len(visits)
-        == (stands.site_grade + top - stands.risk_class)[stands.risk_class >= top - 1].lt(4).sum()
-    )
-    assert visits.reason.iloc[0].startswith("A good site")
-    assert f"{first.annual[visits.index[0]]:.1%}" in visits.reason.iloc[0]
+    worst = stands.nlargest(-(-stands.loss.count() // 20), "loss")
+    assert list(visits.index) == list((worst.ha * worst.loss).nlargest(50).index)
+    assert f"in 10 years: {stands.loss[visits.index[0]]:.1f} m²/ha" in visits.reason.iloc[0]
+    assert "picked by basal area alone" in prepared[1].findings[1]
     points = geopandas.points_from_xy(visits.longitude, visits.latitude, crs=4326)
     assert shapely.contains(stands.geometry[visits.index].values, points.to_crs(stands.crs)).all()
+
+
+@pytest.mark.parametrize("visits", [7, 200])
+def test_the_list_is_as_long_as_asked(results, tmp_path, visits):
+    plan = prepare(results, tmp_path, visits=visits)
+    assert len(pd.read_csv(tmp_path / "stands_to_visit.csv")) == visits
+    assert f"To visit first: {visits} stands" in plan.figures["headline"]
+
+
+def test_stands_without_stocking_are_ranked_by_their_share_of_stems(results, tmp_path):
+    file = shutil.copy(results, tmp_path)
+    risk = geopandas.read_file(file, layer="mortality_risk")
+    risk.assign(ba_lost_m2ha=np.nan).to_file(file, layer="mortality_risk")
+    assert "share of stems" in prepare(file, tmp_path / "maps").theme("priority").note
+    visits = pd.read_csv(tmp_path / "maps/stands_to_visit.csv")
+    assert len(visits) == 50
+    assert visits.annual_mortality.min() >= risk.annual_mortality.quantile(0.949)
+
+
+def test_the_future_is_set_against_predictions_for_the_same_stands(awkward, tmp_path):
+    plan, site = prepare(awkward, tmp_path), geopandas.read_file(awkward, layer="site_quality")
+    both = site[site.future_grade.notna()].to_crs(32650)
+    good = plan.theme("future_grade").classes[0]
+    for figure, field in ((good.today, "pred_grade"), (good.figure, "future_grade")):
+        hectares = both.area[both[field] == 1].sum() / 1e4
+        assert float(plan.figures[figure].replace(",", "")) == pytest.approx(hectares, rel=0.002)
+    assert f"today: {(both.pred_grade == 1).sum()} stands" in plan.figures["future_headline"]
+    assert pd.read_csv(tmp_path / "stands_to_visit.csv").empty  # its deaths are random
 
 
 def test_stored_facts_are_no_layer_and_the_hillshade_covers_the_stands(results, prepared):
@@ -161,15 +181,19 @@ def test_the_command_line_points_to_qgis(capsys, tmp_path):
     assert said.count("needs QGIS") == said.count("qgis_process run silvasite:makemaps --") == 2
 
 
-@pytest.mark.parametrize("classes", range(2, 8))
-def test_priority_never_falls_on_a_better_site_or_at_a_higher_risk(classes):
-    grade, risk = np.meshgrid(np.arange(1.0, 4), np.arange(1.0, classes + 1), indexing="ij")
-    ranks = priority(grade, risk, classes)
-    assert (np.diff(ranks, axis=0) >= 0).all()
-    assert (np.diff(ranks, axis=1) <= 0).all()
-    assert np.argwhere(ranks == 1).tolist() == [[0, classes - 1]]
-    assert (ranks[:, 0] == 4).all()
-    assert np.isnan(priority(np.array([np.nan, 1]), np.array([1, np.nan]), classes)).all()
+@given(
+    st.lists(st.tuples(st.floats(0, 30) | st.just(np.nan), st.floats(0, 50)), max_size=300),
+    st.none() | st.integers(0, 40),
+)
+def test_priority_follows_loss_and_the_list_is_short(stands, visits):
+    loss, hectares = np.array(stands).reshape(-1, 2).T
+    ranks = priority(loss, hectares, visits)
+    assert (np.isnan(ranks) == np.isnan(loss)).all()
+    for rank in (2, 3):
+        assert loss[ranks <= rank].min(initial=99) >= loss[ranks > rank].max(initial=0)
+    whole, known = loss * hectares, np.isfinite(loss).sum()
+    assert whole[ranks == 1].min(initial=9999) >= whole[ranks == 2].max(initial=0)
+    assert (ranks == 1).sum() == (-(-known // 20) if visits is None else min(visits, known))
 
 
 @pytest.mark.parametrize(
