@@ -9,13 +9,13 @@ import numpy as np
 
 from ..files.table import Table
 from ..language import tr
-from ..mortality.disturbance_report import disturbance_sentence
+from ..mortality.disturbance_report import allowance_sentence, disturbance_sentence
 from ..mortality.risk_report import risk_sentence
 from ..own_words import shown_type
 from ..partitions.census import census
 from ..report.blocks import Block, Findings, Picture, Section, Verdict
 from ..report.layers import class_totals, map_and_classes
-from ..site.legends import grade_legend
+from ..site.legends import grade_legend, what_grades_mean
 
 _ORDER = (
     "stand_risk",
@@ -67,6 +67,8 @@ def _findings(stands: Table, found: Mapping[str, Findings]) -> list[Block]:
         blocks += [Verdict(risk["verdict"], risk["reliable"]), risk_sentence(risk)]
         if "mortality" in found and (events := found["mortality"].summary.get("disturbance")):
             blocks.append(disturbance_sentence(events))
+        elif risk["disturbance_rate"]:
+            blocks.append(allowance_sentence(risk["disturbance_rate"]))
     blocks += [_grades_sentence(found["site_form"].summary), *_ungraded(stands)]
     if "predicted_grades" not in found:
         return [*blocks, tr("No site model could be fitted, so no grades are predicted.")]
@@ -76,7 +78,7 @@ def _findings(stands: Table, found: Mapping[str, Findings]) -> list[Block]:
 
 def _grades_sentence(form: Mapping[str, Any]) -> str:
     """Say what the grades mean in metres. Their areas, thirds by default, are no finding."""
-    ranks = tr("Grades rank stands within their forest type; they do not rate the forest.")
+    ranks = what_grades_mean()
     graded = [entry for entry in form["types"] if sum(entry.get("stands_by_grade", ()))]
     if not graded:
         return ranks

@@ -145,7 +145,8 @@ def check_categories(table: Table, coded: Sequence[str], predictors: Iterable[st
 
 def unseen(predictors: Sequence[Predictor], columns: Columns, count: int) -> Bools:
     """Mark the rows with a category that training never saw."""
-    return np.any([np.zeros(count, bool), *(p.unseen(columns[p.name]) for p in predictors)], axis=0)
+    given = (p.unseen(columns[p.name]) for p in predictors if p.name in columns)
+    return np.any([np.zeros(count, bool), *given], axis=0)
 
 
 def climate_predictors(names: Iterable[str]) -> list[str]:

@@ -97,8 +97,9 @@ class Predictor(Record, frozen=True):
         """Return standard scores or codes. An empty cell becomes the mean or commonest level."""
         if not isinstance(column, Categories):
             return np.where(np.isfinite(column), (column - self.mean) / self.spread, self.blank)
-        places = {level.casefold(): code for code, level in enumerate(self.levels)}
-        other = len(self.levels) if self.rare_levels else self.blank
+        places = {level.casefold(): len(self.levels) for level in self.rare_levels}
+        places |= {level.casefold(): code for code, level in enumerate(self.levels)}
+        other = len(self.levels) if self.rare_levels and not self.optional else self.blank
         codes = [places.get(level.casefold(), other) for level in column.levels]
         return np.array([*codes, self.blank], dtype=float)[column.codes]
 

@@ -11,7 +11,9 @@ from ..errors import listing
 from ..glossary import version
 from ..language import tr
 from ..learning.scores import ratio
+from ..mortality.risk_report import no_losses_sentence
 from ..mortality.verdict import visits_sentence
+from ..site.legends import what_grades_mean
 from .plan import PRIORITY
 from .priority import FIRST
 from .results import Results, is_unreliable
@@ -152,7 +154,7 @@ def findings(results: Results, themes: dict[str, Mapped], figures: Figures) -> l
     if results.risk is None:
         unknown = tr("Mortality risk was not assessed, since no remeasured trees were given.")
         return [*_site_findings(themes["site_grade"].values, figures), unknown]
-    found = _visit_findings(results, themes[PRIORITY].values == FIRST, figures)
+    found = _visit_findings(results, themes, figures)
     risk = themes["risk_class"]
     if risk.theme.warning:
         found.append(tr("The model is unreliable for death rates, so its risk classes say little."))
@@ -171,9 +173,12 @@ def findings(results: Results, themes: dict[str, Mapped], figures: Figures) -> l
     return [*found, *_site_findings(themes["site_grade"].values, figures)]
 
 
-def _visit_findings(results: Results, first: Bools, figures: Figures) -> list[str]:
+def _visit_findings(results: Results, themes: dict[str, Mapped], figures: Figures) -> list[str]:
+    if not results.has_losses:
+        return [no_losses_sentence()]
     if not results.advises_visits:
         return [tr("The mortality model is unreliable, so no visits can be advised.")]
+    first = themes[PRIORITY].values == FIRST
     found = tr(
         "To visit first, for their expected loss: {first}.", first=figures.amounts(first)[-1]
     )
@@ -189,7 +194,7 @@ def _visit_findings(results: Results, first: Bools, figures: Figures) -> list[st
 
 
 def _site_findings(grade: Floats, figures: Figures) -> list[str]:
-    found = [tr("Grades rank stands within their forest type; they do not rate the forest.")]
+    found = [what_grades_mean()]
     graded = np.array(figures.counts(np.isfinite(grade))[:-1]) >= _FEWEST_TO_COMPARE
     shares = ratio(figures.sums(grade == 1), figures.sums(np.isfinite(grade)))[:-1]
     if (compared := np.flatnonzero(graded & np.isfinite(shares))).size > 1:
@@ -211,11 +216,11 @@ def unit_table(themes: dict[str, Mapped], figures: Figures, pages: list[str]) ->
     """Return the units, those with the most land in the last column first, and their total."""
     grade = themes["site_grade"].values
     columns = {tr("All"): np.ones(len(grade), dtype=bool)}
-    if PRIORITY in themes:
-        risk = themes["risk_class"]
+    if risk := themes.get("risk_class"):
         columns[tr("Good sites")] = grade == 1
         columns[tr("Highest risk")] = risk.values == len(risk.theme.classes)
-        columns[tr("Visit first")] = themes[PRIORITY].values == FIRST
+        if PRIORITY in themes:
+            columns[tr("Visit first")] = themes[PRIORITY].values == FIRST
     else:
         columns[tr("Poor sites")], columns[tr("Medium sites")] = grade == 3, grade == 2
         columns[tr("Good sites")] = grade == 1

@@ -65,7 +65,7 @@ class Plan:
 
     @property
     def has_risk(self) -> bool:
-        return PRIORITY in self.sheets[0]
+        return "risk_class" in self.sheets[0]
 
     def theme(self, field: str) -> Theme:
         return next(theme for theme in self.themes if theme.field == field)

@@ -7,7 +7,6 @@ import math
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..files.table import Table
 from ..language import tr
 from ..legends import Legend, Swatch
 from ..mortality.stand_score import CAPTURE_SHARE, VISIT_SHARE
@@ -15,14 +14,8 @@ from ..tools.maps import USUAL_VISITS
 from .plan import PRIORITY
 
 FIRST, NEXT, WATCH, ROUTINE = 1, 2, 3, 4
-LOSS = "ba_lost_m2ha"
 # One hue from dark to light, unlike those of grades and risk.
 _COLOURS = ("#4a1069", "#b04fa6", "#e9aed0", "#f3f0e8")
-
-
-def loss_field(risk: Table) -> str:
-    """Name the field that priorities go by. Stands without stocking have only a share of stems."""
-    return LOSS if LOSS in risk and np.isfinite(risk.numbers(LOSS)).any() else "annual_mortality"
 
 
 def by_stake(rows: Ints, loss: Floats, hectares: Floats) -> Ints:
@@ -51,16 +44,11 @@ def priority_legend() -> Legend:
     return Legend(PRIORITY, tr("Priority of a visit"), swatches, tr("Loss not assessed"))
 
 
-def priority_note(risk: Table, priorities: Floats, years: float | None) -> str:
+def priority_note(loss: Floats, priorities: Floats, years: float | None) -> str:
     """Say what the classes mean, in the stands' own figures."""
-    if loss_field(risk) != LOSS:
-        return tr(
-            "These stands have no basal area or stems, so priorities go by the share of stems "
-            "expected to die."
-        )
     if not (priorities <= NEXT).any():
         return ""
-    least = risk.numbers(LOSS)[priorities <= NEXT].min()
+    least = loss[priorities <= NEXT].min()
     worst = tr("Priorities 1 and 2 lose the most basal area a hectare.")
     if years:
         worst = tr(

@@ -12,7 +12,7 @@ import pyproj
 import shapely
 from msgspec.structs import replace
 
-from ..arrays import Floats, Shapes
+from ..arrays import Bools, Floats, Shapes
 from ..errors import InputError
 from ..feedback import warn
 from ..files.formats import split_layer
@@ -24,6 +24,7 @@ from ..report.blocks import Verdict
 from ..tools.assess import RISK_LAYER, SITE_LAYER
 from .facts import Facts, stored_facts
 
+LOSS = "ba_lost_m2ha"
 _SITE, _RISK = (split_layer(Path(layer))[1] for layer in (SITE_LAYER, RISK_LAYER))
 
 
@@ -36,6 +37,10 @@ class Results:
     crs: pyproj.CRS  # in true metres
     shapes: Shapes  # in that CRS
     hectares: Floats
+
+    @property
+    def has_losses(self) -> bool:
+        return self.risk is not None and bool(np.isfinite(self.risk.numbers_or_nan(LOSS)).any())
 
     @property
     def advises_visits(self) -> bool:
@@ -109,8 +114,18 @@ def _still_true(facts: Facts, site: Table, risk: Table | None) -> Facts:
             facts = replace(facts, risk_limits=())
         if not (facts.risk_limits and agrees(facts.risk_verdict, risk)):
             facts = replace(facts, mortality_score=None, stand_score=None, horizon_years=None)
+        if facts.stand_score is None:  # the first release did not store this share
+            unlike = is_extrapolated(risk)[np.isfinite(annual)]
+            facts = replace(
+                facts, unlike_plots=max(facts.unlike_plots, unlike.sum() / max(len(unlike), 1))
+            )
     return facts
 
 
 def is_unreliable(layer: Table) -> bool:
     return bool(layer.flagged("unreliable_model").any())
+
+
+def is_extrapolated(layer: Table, *more_codes: str) -> Bools:
+    codes = ("outside_training", "new_category", "small_trees", *more_codes)
+    return np.any([layer.flagged(code) for code in codes], axis=0)

@@ -13,13 +13,12 @@ from ..legends import Legend, Swatch
 from ..mortality.risk_report import risk_change_legend, risk_legend
 from ..site.legends import grade_change_legend, grade_legend, type_legend
 from .plan import PRIORITY, Entry, Theme
-from .priority import loss_field, priority, priority_legend, priority_note
-from .results import Results, is_unreliable
+from .priority import priority, priority_legend, priority_note
+from .results import LOSS, Results, is_extrapolated, is_unreliable
 
 TYPE_NUMBER = "type_number"
 MOST_TYPES = 14  # a legend holds no more; the rest share one class
 _OTHER_TYPES = "#8f8f8f"
-_NEW_CONDITIONS = ("outside_training", "new_category", "small_trees")
 _NEW_FUTURE = "future_outside_training"
 
 
@@ -43,14 +42,14 @@ def mapped_themes(results: Results, visits: int | None = None) -> dict[str, Mapp
     found = _site_themes(results.site)
     if results.risk is not None:
         found += _risk_themes(results.risk, results.facts.risk_limits)
-        found.append(_priorities(results, results.risk, visits))
+        found += [_priorities(results, results.risk, visits)] if results.has_losses else []
     return {mapped.theme.field: mapped for mapped in found}
 
 
 def sheets(themes: dict[str, Mapped]) -> list[list[str]]:
     """Return the fields that each of a unit's pages maps."""
     today = [PRIORITY, "site_grade", "risk_class", TYPE_NUMBER]
-    if PRIORITY not in themes:
+    if "risk_class" not in themes:
         today = ["site_grade", "pred_grade", TYPE_NUMBER]
     future = ["future_grade", "grade_change", "future_risk_class", "risk_change"]
     return [fields for page in (today, future) if (fields := [f for f in page if f in themes])]
@@ -83,14 +82,10 @@ def _mapped(
     return Mapped(theme, values, np.isfinite(values) & (extrapolated is not None and extrapolated))
 
 
-def _flagged(layer: Table, *codes: str) -> Bools:
-    return np.any([layer.flagged(code) for code in codes], axis=0)
-
-
 def _modelled(layer: Table, legend: Legend, title: str, *codes: str) -> list[Mapped]:
     if legend.field not in layer:
         return []
-    extrapolated = _flagged(layer, *_NEW_CONDITIONS, *codes)
+    extrapolated = is_extrapolated(layer, *codes)
     return [_mapped(legend, title, layer.numbers(legend.field), extrapolated, is_unreliable(layer))]
 
 
@@ -152,11 +147,11 @@ def _risk_themes(risk: Table, limits: tuple[float, ...]) -> list[Mapped]:
 
 def _priorities(results: Results, risk: Table, visits: int | None) -> Mapped:
     advised = results.advises_visits
-    values = priority(risk.numbers(loss_field(risk)), results.hectares, visits if advised else 0)
+    values = priority(risk.numbers(LOSS), results.hectares, visits if advised else 0)
     title, extrapolated = (
         tr("Priority: the greatest expected loss"),
-        _flagged(risk, *_NEW_CONDITIONS),
+        is_extrapolated(risk),
     )
     mapped = _mapped(priority_legend(), title, values, extrapolated, not advised)
-    note = priority_note(risk, values, results.facts.horizon_years)
+    note = priority_note(risk.numbers(LOSS), values, results.facts.horizon_years)
     return replace(mapped, theme=replace(mapped.theme, note=note))

@@ -17,8 +17,8 @@ from ..stands.keys import key_fields
 from ..tools.maps import USUAL_VISITS
 from ..tools.stands import StandKey
 from .plan import PRIORITY
-from .priority import FIRST, LOSS, by_stake, loss_field
-from .results import Results
+from .priority import FIRST, by_stake
+from .results import LOSS, Results
 from .themes import Mapped
 from .units import Units
 
@@ -46,7 +46,7 @@ def stand_names(results: Results) -> Texts:
 def rank_visits(
     results: Results, themes: dict[str, Mapped], units: Units, names: Texts, most: int | None
 ) -> Visits:
-    if results.risk is None:
+    if results.risk is None or PRIORITY not in themes:
         rows, reasons, briefs = _below_promise(results, themes, most or USUAL_VISITS)
         basis = themes.get("pred_grade", themes["site_grade"])
     else:
@@ -65,11 +65,11 @@ def rank_visits(
     }
     if "forest_type" in site:
         columns["forest_type"] = site.texts("forest_type")[rows]
-    for field in ("site_grade", "risk_class", PRIORITY) if results.risk else ("site_grade",):
+    for field in filter(themes.__contains__, ("site_grade", "risk_class", PRIORITY)):
         columns[field] = themes[field].values[rows]
     if results.risk:
-        for field in dict.fromkeys(["annual_mortality", loss_field(results.risk)]):
-            columns[field] = results.risk.numbers(field)[rows]
+        for field in ("annual_mortality", LOSS):
+            columns[field] = results.risk.numbers_or_nan(field)[rows]
     columns["reason"] = np.array(
         [
             f"{reason} {beyond}" if extrapolated else reason
@@ -82,8 +82,8 @@ def rank_visits(
 
 
 def _at_risk(results: Results, risk: Table, ranks: Floats) -> tuple[Ints, list[str], list[str]]:
-    field, annual = loss_field(risk), risk.numbers("annual_mortality")
-    loss, years = risk.numbers(field), results.facts.horizon_years
+    loss, annual = risk.numbers(LOSS), risk.numbers("annual_mortality")
+    years = results.facts.horizon_years
     rows = by_stake(np.flatnonzero(ranks == FIRST), loss, results.hectares)
     drivers = risk.texts("risk_drivers") if "risk_drivers" in risk else np.full(len(risk), "–")
     reasons, briefs = [], []
@@ -94,19 +94,15 @@ def _at_risk(results: Results, risk: Table, ranks: Floats) -> tuple[Ints, list[s
             rate=annual[row],
             drivers=shown_drivers(drivers[row] or "–"),
         )
-        brief = tr("{rate:.1%} of stems a year", rate=annual[row])
-        if field == LOSS:
-            brief = tr("loses {loss:.1f} m²/ha", loss=loss[row])
-            amount = tr("Expected loss of basal area: {loss:.1f} m²/ha.", loss=loss[row])
-            if years:
-                amount = tr(
-                    "Expected loss of basal area in {years:g} years: {loss:.1f} m²/ha.",
-                    years=years,
-                    loss=loss[row],
-                )
-            reason = f"{amount} {reason}"
-        reasons.append(reason)
-        briefs.append(brief)
+        amount = tr("Expected loss of basal area: {loss:.1f} m²/ha.", loss=loss[row])
+        if years:
+            amount = tr(
+                "Expected loss of basal area in {years:g} years: {loss:.1f} m²/ha.",
+                years=years,
+                loss=loss[row],
+            )
+        reasons.append(f"{amount} {reason}")
+        briefs.append(tr("loses {loss:.1f} m²/ha", loss=loss[row]))
     return rows, reasons, briefs
 
 
@@ -114,7 +110,7 @@ def _below_promise(
     results: Results, themes: dict[str, Mapped], most: int
 ) -> tuple[Ints, list[str], list[str]]:
     """Without a risk layer, list the land that should be good but is poor or ungraded."""
-    if "pred_grade" not in themes or themes["pred_grade"].theme.warning:
+    if results.risk or "pred_grade" not in themes or themes["pred_grade"].theme.warning:
         return np.zeros(0, dtype=np.int64), [], []
     grade = themes["site_grade"].values
     rows = np.flatnonzero((themes["pred_grade"].values == 1) & ~(grade < 3))

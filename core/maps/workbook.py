@@ -14,8 +14,7 @@ from ..arrays import Floats
 from ..language import tr
 from ..own_words import shown_type
 from .plan import PRIORITY
-from .priority import LOSS
-from .results import Results
+from .results import LOSS, Results
 from .themes import TYPE_NUMBER, Mapped
 from .units import Units
 from .visits import Visits

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..language import tr
 from ..report.blocks import Block, Findings, Grid, Picture, Section
 from .lasting_fit import LastingFit
@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LISTED = 15
-_NOTABLE = 0.1  # of a plot's stems: a smaller excess of deaths is not shown as a place struck
+_NOTABLE = 0.05  # of the stems that it reached: an event that killed fewer is not shown there
 
 
 def disturbance_findings(fit: MortalityFit, events: LastingFit) -> Findings:
     trees, visits = fit.trees, Visits.of(fit.trees)
     killed = visits.mean(events.struck * (trees.dead - events.lasting_p))
-    struck = np.flatnonzero(killed >= _NOTABLE)
+    struck = np.flatnonzero(killed > _NOTABLE * visits.mean(events.struck))
     struck = struck[np.argsort(-killed[struck], kind="stable")]
     first = visits.first[struck]
     names = fit.source.table.texts(fit.source.required("plot"))[fit.rows[first]]
@@ -32,6 +32,7 @@ def disturbance_findings(fit: MortalityFit, events: LastingFit) -> Findings:
         "annual_rate": events.model.disturbance_rate,
         "past_annual_rate": events.past_disturbance_rate,
         "share_of_deaths": max(killed.sum(), 0) / visits.mean(trees.dead).sum(),
+        "all_deaths": events.all_deaths,
         "plot_visits": len(struck),
         "struck": [
             {"plot": name, "year1": year, "share_killed": share}
@@ -43,7 +44,7 @@ def disturbance_findings(fit: MortalityFit, events: LastingFit) -> Findings:
         blocks: list[Block] = [disturbance_sentence(summary, annual=events.model.annual)]
         if len(struck):
             blocks += [_how_it_counts(events)] if events.model.annual else []
-            blocks += [_map(visits, killed)] if visits.extent_m else []
+            blocks += [_map(visits, killed, struck[::-1])] if visits.extent_m else []
             rows = [
                 [s["plot"], str(s["year1"] or "–"), 100 * s["share_killed"]]
                 for s in summary["struck"]
@@ -56,7 +57,12 @@ def disturbance_findings(fit: MortalityFit, events: LastingFit) -> Findings:
 
 
 def disturbance_sentence(summary: dict[str, Any], *, annual: bool = True) -> str:
-    if not summary["plot_visits"]:
+    if summary["all_deaths"]:
+        return tr(
+            "All the deaths on the plots seem due to one passing event, such as a fire. Nothing is "
+            "left to show lasting risk, so the model may only repeat where that event struck."
+        )
+    if not summary["annual_rate"]:
         return tr("The plots show no fire, storm or outbreak, so the model allows for none.")
     past = tr(
         "Passing events, such as fire, storm or outbreak, caused {share:.0%} of the deaths on the "
@@ -64,12 +70,15 @@ def disturbance_sentence(summary: dict[str, Any], *, annual: bool = True) -> str
         share=summary["share_of_deaths"],
         count=summary["plot_visits"],
     )
-    future = tr(
-        "Nothing tells where the next will strike, so every stand's risk includes the same "
-        "{rate:.2%} a year for them.",
-        rate=summary["annual_rate"],
+    return f"{past} {allowance_sentence(summary['annual_rate'])}" if annual else past
+
+
+def allowance_sentence(rate: float) -> str:
+    return tr(
+        "Nothing tells where the next fire, storm or outbreak will strike, so every stand's risk "
+        "includes the same {rate:.2%} a year for them.",
+        rate=rate,
     )
-    return f"{past} {future}" if annual else past
 
 
 def _how_it_counts(events: LastingFit) -> str:
@@ -88,14 +97,13 @@ def _how_it_counts(events: LastingFit) -> str:
     return f"{text} {discounted}"
 
 
-def _map(visits: Visits, killed: Floats) -> Picture:
+def _map(visits: Visits, killed: Floats, shown: Ints) -> Picture:
     def draw(figure: Figure) -> None:
         from ..report.drawing import frame_map
 
         assert visits.trees.xy is not None
         axes, xy = figure.add_subplot(), visits.trees.xy[visits.first]
-        order = np.argsort(killed)
-        shown, size = order[killed[order] >= _NOTABLE], np.clip(12_000 / len(xy), 3, 30)
+        size = np.clip(12_000 / len(xy), 3, 30)
         x, y = xy.T
         axes.scatter(x, y, size, "#d0d0d0", linewidths=0, rasterized=True)
         style: dict[str, Any] = {"cmap": "YlOrRd", "vmin": 0, "vmax": 100, "edgecolors": "#333333"}

@@ -49,6 +49,7 @@ class LastingFit:
     lasting_p: Floats
     past_disturbance_rate: float
     competition_freed: bool
+    all_deaths: bool  # whether events hold every death, so that none could be set aside
 
 
 def fit_lasting(
@@ -67,7 +68,9 @@ def fit_lasting(
     hazard = _LogLinear(visits, terms, terms.matrix(x), terms.each(of_site).astype(bool))
 
     species = [j for j, p in enumerate(predictors) if meanings[p.name] == SPECIES and p.width]
-    struck, fit = _find_events(hazard, x[:, species[0]] if species else np.zeros(len(x)))
+    struck, fit, all_deaths = _find_events(
+        hazard, x[:, species[0]] if species else np.zeros(len(x))
+    )
     fit, freed = _keep_signs(hazard, struck, fit, _signs_of(terms, signs))
     signs = [0] * len(signs) if freed else signs
 
@@ -93,7 +96,7 @@ def fit_lasting(
         terms=[*model.terms, *further],
         disturbance_rate=_expected_disturbance(visits, past_rate, lasting_p),
     )
-    return LastingFit(model, struck, lasting_p, past_rate, freed)
+    return LastingFit(model, struck, lasting_p, past_rate, freed, all_deaths)
 
 
 class _LogLinear:
@@ -123,25 +126,28 @@ class _LogLinear:
         return fit_frailty(self.x, deaths, exposure, self.levels, precision, self.of_site, start)
 
 
-def _find_events(hazard: _LogLinear, species: Floats) -> tuple[Bools, FrailtyFit]:
-    """Return the struck trees and the fit without them. Each makes the other clearer."""
+def _find_events(hazard: _LogLinear, species: Floats) -> tuple[Bools, FrailtyFit, bool]:
+    """Return the struck trees and the fit without them. Each makes the other clearer.
+
+    If events hold every death, there is no lasting risk to tell them from. That is the last value.
+    """
     visits, trees = hazard.visits, hazard.visits.trees
-
-    def unless_all(struck: Bools) -> Bools:
-        """If events hold every death, there is no lasting risk to tell them from."""
-        return struck & trees.dead[~struck].any()
-
-    struck = wiped_out = unless_all(disturbed(visits.of_tree, trees.dead))
+    struck = wiped_out = disturbed(visits.of_tree, trees.dead)
+    if not trees.dead[~struck].any():
+        none = np.zeros_like(struck)
+        return none, hazard.fit(none, None), True
     scan, fit = EventScan.of(visits, species.astype(np.int64)), hazard.fit(struck, None)
     for _ in range(_SCANS):
         eta = hazard.x @ fit.coefficients
         rate = np.exp(eta + _calibrate(visits, struck, eta))
         dead, expected = trees.dead * ~wiped_out, rate * trees.years_at_risk * ~wiped_out
-        found = unless_all(wiped_out | scan.struck(dead, expected, _PLOT_SHAPE))
+        found = wiped_out | scan.struck(dead, expected, _PLOT_SHAPE)
+        if not trees.dead[~found].any():
+            return struck, fit, True
         if np.array_equal(found, struck):
             break
         struck, fit = found, hazard.fit(found, fit)
-    return struck, fit
+    return struck, fit, False
 
 
 def _signs_of(terms: Terms, signs: Sequence[int]) -> Floats:

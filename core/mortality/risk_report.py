@@ -82,6 +82,8 @@ def risk_sentence(summary: dict[str, Any]) -> str:
                 years=summary["horizon_years"],
             )
         )
+    else:
+        parts.append(no_losses_sentence())
     if top := summary["classes"][len(summary["risk_limits"])]["stands"]:
         parts.append(
             tr(
@@ -91,6 +93,10 @@ def risk_sentence(summary: dict[str, Any]) -> str:
             )
         )
     return " ".join(parts)
+
+
+def no_losses_sentence() -> str:
+    return tr("The stands have no basal area or stems, so no losses or visits can be worked out.")
 
 
 def future_caveat(stands: Table) -> str:
@@ -124,7 +130,7 @@ def risk_findings(
         "classes": class_totals(stands, present),
         "reliable": verdict.good,
         "verdict": verdict.text,
-        "advises_visits": advises_visits(model.map_score, unlike),
+        "advises_visits": bool(loss.count) and advises_visits(model.map_score, unlike),
         "unlike_share": unlike,
         "status": stands.status_counts(),
     }

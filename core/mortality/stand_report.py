@@ -35,8 +35,9 @@ def _method(score: StandScore) -> str:
         )
     else:
         design = tr(
-            "Too few plots were followed in two periods for a test in later years. So each stand "
-            "was predicted by a model fitted without it, to the same years. Later years may differ."
+            "A test in later years needs enough plots in each of two periods, and the field year1 "
+            "to tell them by. So each stand was predicted by a model fitted without it, to the "
+            "same years. Later years may differ."
         )
     return f"{as_stands} {design}"
 

@@ -59,6 +59,7 @@ class _Summing:
         leading = np.lexsort((off_mean**2 - np.log(yearly * trees.stems + 1e-12), place))[first]
         annual, refitted = trees.annual_mortality(hazard, eta), self._refitted(x[leading])
         spread, needed = _spread(refitted), hazard.needed
+        far = beyond_range(needed, take(columns, leading), len(stands), _FAR)
         figures = {
             "annual_mortality": annual,
             "mortality_low": annual / spread,
@@ -66,9 +67,8 @@ class _Summing:
             "stems_lost": trees.mean(in_time),
             "ba_lost_m2ha": trees.total(in_time * trees.basal_area),
             "risk_drivers": self._drivers(x[leading]),
-            "new_category": trees.mean(unseen(needed, columns, count)) > 0.25,
-            "outside_training": self.model.applicability.outside(x[leading]),
-            "far_beyond": beyond_range(needed, take(columns, leading), len(stands), _FAR),
+            "new_category": trees.mean(unseen(hazard.predictors, columns, count)) > 0.25,
+            "outside_training": self.model.applicability.outside(x[leading]) | far,
         }
         if self.future:
             later = take(self.future, trees.stand)
@@ -162,7 +162,7 @@ def assess_risk(
     figures["ba_lost_m2ha"][~facts.stocked & ~has_list] = np.nan
     assessed = np.isfinite(figures["annual_mortality"])
     small = ~has_list & (facts.size.dbh < model.stand_shape.smallest_dbh_cm)
-    strange = figures.pop("far_beyond") | small | (facts.of_other_species(model) & ~has_list)
+    strange = small | (facts.of_other_species(model) & ~has_list)
     strange |= figures["new_category"] | figures["outside_training"]
     unlike = _unlike_share(stands, model, assessed, strange)
     verdict = map_verdict(model.map_score, unlike)

@@ -22,7 +22,7 @@ from ..stands.keys import key_numbers
 from ..tools.mortality import PredictMortality
 from .hazard import as_sample, design
 from .model import MortalityModel
-from .tree_table import SIZES, SPECIES, TreeTable
+from .tree_table import PLOT_RATIOS, SIZES, SPECIES, TreeTable
 from .verdict import tree_verdict
 
 if TYPE_CHECKING:
@@ -44,6 +44,8 @@ def read_predictors(source: TreeTable, model: MortalityModel) -> tuple[dict[str,
     )
     columns = {p.name: source.column_for(p, meanings[p.name]) for p in needed}
     check_scale(needed, columns, source.table.name)
+    if any(m in PLOT_RATIOS and not source.field_of(m) for m in meanings.values()):
+        source.warn_of_partial_plots(weighted="weight" in model.fields)
     return columns | optional_predictors(source, model), is_complete(columns, len(source.table))
 
 
@@ -80,7 +82,7 @@ def predict_trees(
         table.put("pred_dead", np.where(complete, called, np.nan), whole=True)
     outside = in_chunks(lambda rows: model.applicability.outside(x[rows]), len(x))
     table.flag("missing_predictor", ~complete)
-    table.flag("new_category", unseen(hazard.needed, columns, len(table)))
+    table.flag("new_category", unseen(hazard.predictors, columns, len(table)))
     table.flag("outside_training", complete & outside)
     table.flag("unreliable_model", complete & (not model.auc.clears_baseline))
     verdict = tree_verdict(model.auc)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -62,7 +63,7 @@ _OUTCOMES = {
     **dict.fromkeys(["na", "n/a", "nan", "null"], np.nan),
 }
 _LIMITS = {DBH: 1200.0, HEIGHT: 130.0, "interval": 100.0}
-_YEARS = (1800, 2200)
+_YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?=\d{4}$|\D|$)")  # alone, or in a date however spelt
 _UNITS = {DBH: CENTIMETRES, HEIGHT: METRES}
 # The meaning of a size in each unit. A predictor that the user names stays on its own scale.
 IN_UNIT = {
@@ -72,6 +73,7 @@ IN_UNIT = {
 SIZES = (*IN_UNIT[DBH].values(), *IN_UNIT[HEIGHT].values())
 # No inventory has such a median in centimetres or metres, nor trees as stout as this (m for a cm).
 _GREATEST_MEDIAN, _STOUTEST = {DBH: 120.0, HEIGHT: 70.0}, 0.16
+_WHOLE_LIST = 0.85  # of a plot's basal area; a table may lack the trees that were felled later
 _LEAST_MEDIAN_MM, _ROWS_TO_DOUBT_A_NAME = 40.0, 20
 
 
@@ -196,6 +198,24 @@ class TreeTable:
         assert isinstance(species, Categories)
         return species_share(visit, species.codes, basal_area_m2(dbh) * self.stems)
 
+    def warn_of_partial_plots(self, *, weighted: bool) -> None:
+        """Warn if stand structure would come from rows that are unlike a plot's whole list."""
+        if weighted and not self.field("weight"):
+            warn(
+                "{table} has no trees a hectare, though the model's plots had. Stand structure is "
+                "worked out as if all of a plot's trees counted alike; give --weight if not.",
+                table=self.table.name,
+            )
+        elif self.field("weight") and self.field_of("plot_ba_m2ha"):
+            area = np.nan_to_num(basal_area_m2(self.numbers(DBH)) * self.stems)
+            listed = np.bincount(self.visit + 1, area)[self.visit + 1]
+            if known_median(listed / self.numbers("plot_ba_m2ha").clip(1e-9)) < _WHOLE_LIST:
+                warn(
+                    "{table}: most plots' rows hold much less than their plot_ba_m2ha. The model "
+                    "takes stand structure from the rows, so give all of each plot's live trees.",
+                    table=self.table.name,
+                )
+
     def _positive(self, field: str, meaning: str = "") -> Floats:
         values = self.table.numbers(field)
         values *= _UNITS[meaning][self.unit(meaning)] if meaning in _UNITS else 1
@@ -243,12 +263,12 @@ class TreeTable:
     @property
     def start(self) -> Floats | None:
         """The year of each first visit. One that is empty or no year is taken as the usual."""
-        field = self.table.find(["year1", "year"])
-        if field is None or not self.table.is_numeric(field):
+        if (field := self.table.find(["year1", "year", "date1"])) is None:
             return None
-        years = self.table.numbers(field)
-        known = (years >= _YEARS[0]) & (years <= _YEARS[1])
-        return np.where(known, years, np.median(years[known])) if known.any() else None
+        codes, written = self.table.codes(field)
+        found = (_YEAR.search(str(text)) for text in written)
+        years = np.array([*(float(year[0]) if year else np.nan for year in found), np.nan])[codes]
+        return None if np.isnan(years).all() else np.nan_to_num(years, nan=np.nanmedian(years))
 
     @cached_property
     def interval(self) -> Floats | None:

@@ -27,7 +27,8 @@ def map_verdict(score: StandScore | Score, unlike: float = 0.0) -> Verdict:
             "model again before you act on it."
         )
         trees = tree_verdict(score)
-        return Verdict(f"{trees.text} {untested}", True) if trees.good else trees
+        advice = untested if trees.good else tr("Do not act on its risk classes.")
+        return Verdict(f"{trees.text} {advice}", trees.good)
     return Verdict(" ".join([_of_rates(score), _of_losses(score)]), score.beats_flat_map)
 
 
@@ -54,7 +55,8 @@ def _of_rates(score: StandScore) -> str:
         test = tr("{stands:,} stands in held-out blocks, not in later years", stands=score.stands)
     else:
         test = tr("{stands:,} held-out stands, not in later years", stands=score.stands)
-    figures = {"test": test, "skill": skill.value, "low": skill.low, "high": skill.high}
+    value, low, high = (round(x, 2) + 0.0 for x in (skill.value, skill.low, skill.high))  # no -0.00
+    figures = {"test": test, "skill": value, "low": low, "high": high}
     if score.beats_flat_map:
         return tr(
             "Tested on {test}, the risk map beat one flat colour: skill {skill:.2f} ({low:.2f} to "
@@ -90,9 +92,9 @@ def tree_verdict(auc: Score) -> Verdict:
     if not auc.clears_baseline:
         return Verdict(
             tr(
-                "The mortality model is unreliable: on plots that it had not seen it rated a tree "
-                "that died above a survivor {score:.0%} of the time ({low:.0%} to {high:.0%}), not "
-                "clearly better than the {guess:.0%} of guessing. Do not act on its risk classes.",
+                "The mortality model is unreliable for single trees: on plots that it had not seen "
+                "it rated a tree that died above a survivor {score:.0%} of the time ({low:.0%} to "
+                "{high:.0%}), not clearly better than the {guess:.0%} of guessing.",
                 **figures,
             ),
             good=False,

@@ -29,6 +29,10 @@ def grade_legend(field: str = "site_grade", title: str = "") -> Legend:
     )
 
 
+def what_grades_mean() -> str:
+    return tr("A grade compares a stand with others of its forest type, not with other forests.")
+
+
 def grade_change_legend() -> Legend:
     changes = (
         Swatch(-2, tr("Two grades better"), "#2166ac"),

@@ -39,7 +39,7 @@ class Layouts:
         figures = {name: [value] for name, value in plan.figures.items()}
         sheet = Sheet(self._layout(tr("Summary"), 1), 0, figures)
         self._head(sheet, "1")
-        main, *others = plan.sheets[0][: 3 if plan.has_risk else 1]
+        main, *others = [f for f in plan.sheets[0] if f in (PRIORITY, "site_grade", "risk_class")]
         x, y, width = _BODY.x, _BODY.y, 266.0
         outlines = layers.names if len(self._units) > 1 else layers.coverage
         self._panel(sheet, main, Box(x, y, width, 149 if others else _BODY.height), [outlines])

@@ -24,12 +24,12 @@ PROSE = {"class", "verdict", "notes", "warnings"}  # the keys of a summary that 
 def runs(tmp_path_factory):
     """A small synthetic county in `demo`, assessed in `en` and in `zh_CN`."""
     folder = tmp_path_factory.mktemp("languages")
-    DemoData(stands=300, trees=1500, output=folder / "demo").run()
+    DemoData(stands=300, trees=8000, events=False, output=folder / "demo").run()
     inputs = assess_arguments(folder / "demo") | {"site_model": "knn", "mortality_model": "glm"}
     inputs |= {
         "min_type_stands": 40,
         "site_predictors": "bio1",
-        "mortality_predictors": "dbh_cm,bio1",
+        "mortality_predictors": "dbh_cm,species,bio1",
     }
     Assess(**inputs, output=folder / "zh_CN", language="ZH_cn").run()
     Assess(**inputs, output=folder / "en").run()

@@ -1,5 +1,6 @@
 """The worker's half of make-maps, which needs no QGIS."""
 
+import gzip
 import shutil
 import sqlite3
 from contextlib import closing
@@ -14,6 +15,7 @@ import rasterio
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
+from mishaps import SAVED
 
 from silvasite.core import cli, runner
 from silvasite.core.errors import InputError
@@ -85,14 +87,23 @@ def test_the_list_is_as_long_as_asked(results, tmp_path, visits):
     assert f"To visit first: {visits} stands" in plan.figures["headline"]
 
 
-def test_stands_without_stocking_are_ranked_by_their_share_of_stems(results, tmp_path):
+def test_stands_without_stocking_get_a_risk_map_but_no_priorities(results, tmp_path):
     file = shutil.copy(results, tmp_path)
     risk = geopandas.read_file(file, layer="mortality_risk")
     risk.assign(ba_lost_m2ha=np.nan).to_file(file, layer="mortality_risk")
-    assert "share of stems" in prepare(file, tmp_path / "maps").theme("priority").note
-    visits = pd.read_csv(tmp_path / "maps/stands_to_visit.csv")
-    assert len(visits) == 50
-    assert visits.annual_mortality.min() >= risk.annual_mortality.quantile(0.949)
+    plan = prepare(file, tmp_path / "maps")
+    assert plan.sheets == [["site_grade", "risk_class", "type_number"]]
+    assert "no basal area or stems" in plan.findings[0]
+    assert pd.read_csv(tmp_path / "maps/stands_to_visit.csv").empty
+
+
+def test_a_model_with_no_stand_score_advises_nothing_for_unlike_stands(tmp_path):
+    file = tmp_path / "results.gpkg"
+    file.write_bytes(gzip.decompress((SAVED / "results_0.1.0.gpkg.gz").read_bytes()))
+    risk = geopandas.read_file(file, layer="mortality_risk")
+    risk.assign(status="outside_training").to_file(file, layer="mortality_risk")
+    assert "unreliable here: 100%" in prepare(file, tmp_path / "maps").trust[0][0]
+    assert pd.read_csv(tmp_path / "maps/stands_to_visit.csv").empty
 
 
 def test_the_future_is_set_against_predictions_for_the_same_stands(awkward, tmp_path):

@@ -133,3 +133,26 @@ def test_tree_lists_add_quality_and_growth_but_the_model_is_whole_without_either
     for lacking in (own[:1], own[1:], own):
         chance = predict(trees.drop(columns=lacking), tmp_path)
         assert chance.mean() == pytest.approx(full.mean(), rel=0.06)
+    unknown = predict(trees.assign(tree_quality="A"), tmp_path)
+    np.testing.assert_allclose(unknown, predict(trees.drop(columns=own[0]), tmp_path))
+
+
+def test_part_of_a_tree_list_is_not_taken_for_the_whole_unawares(counties, fits, tmp_path):
+    trees = pd.read_csv(counties[0] / "trees.csv", nrows=3000)
+    options = {"model": counties[0] / "auto.silva", "climate": counties[0] / "climate"}
+    tables = {
+        "": trees,
+        "all of each plot's live trees": trees[trees.dbh_cm > 18],
+        "no trees a hectare": trees.drop(columns="trees_per_ha"),
+    }
+    for words, table in tables.items():
+        table.to_csv(tmp_path / "t.csv", index=False)
+        found = PredictMortality(
+            trees=tmp_path / "t.csv", output=tmp_path / "p.csv", **options
+        ).run()
+        assert [words in warning for warning in found["warnings"]] == [True] * bool(words)
+
+
+def test_deaths_that_are_all_one_fire_are_called_so(tmp_path):
+    trees = simulated(lambda t: np.where(t["plot"] < 24, 0.6, 0))
+    assert fit(trees, tmp_path)["disturbance"]["all_deaths"]

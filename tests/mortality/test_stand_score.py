@@ -71,6 +71,13 @@ def test_one_period_is_scored_on_held_out_land_and_says_so(trees, tmp_path, lack
     assert score["design"] == "blocks" and f"{words}, not in later years" in score["verdict"]
 
 
+@pytest.mark.parametrize("form", ["{}-06-01", "1.6.{}", "{}0601", "{}.4"])
+def test_a_date_tells_the_period_as_a_year_does(trees, tmp_path, form):
+    dated = trees.assign(year1=trees.year1.map(form.format)).drop(columns="year2")
+    score = fit(dated, tmp_path, model="glm", predictors="inv_dbh")["stand_validation"]
+    assert score["first_year"] == 2008
+
+
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_random_deaths_make_an_unreliable_map(county, trees, tmp_path, seed):
     annual = np.random.default_rng(seed).random(len(trees)) > 0.98**trees.interval_years
@@ -93,6 +100,14 @@ def test_every_stand_warmer_than_any_plot_is_flagged(county, trees, tmp_path):
     beyond = found.bio1 + 1 > pd.read_csv(county / "truth/trees.csv").bio1.max() + 1e-3
     flagged = found.status.str.contains("future_outside_training")
     assert 0.1 < beyond.mean() < 0.9 and flagged[beyond].all() and flagged[~beyond].mean() < 0.2
+
+
+def test_stands_far_warmer_than_any_plot_are_flagged_today(county, trees, tmp_path):
+    fit(trees, tmp_path, for_stands=True, climate=county / "climate")
+    elsewhere = warmed(county, tmp_path, 8)["future_climate"]
+    summary, found = risk(county / "stands.gpkg", tmp_path, climate=elsewhere)
+    assert found.status.str.contains("outside_training;unreliable_model").all()
+    assert not summary["advises_visits"]
 
 
 def test_a_change_that_the_refits_dispute_is_withheld(county, trees, tmp_path):
