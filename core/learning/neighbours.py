@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats
 from ..files.models import Record
@@ -24,7 +25,9 @@ class Neighbours(Record, frozen=True):
         from sklearn.neighbors import NearestNeighbors
 
         index = NearestNeighbors(n_neighbors=self.count, algorithm="brute").fit(self.points)
-        nearest = index.kneighbors(one_hot(x, self.widths) * self.scale, return_distance=False)
+        # Threads break ties otherwise, and no earlier limit covers a library that has just loaded.
+        with threadpool_limits(1, "openmp"):
+            nearest = index.kneighbors(one_hot(x, self.widths) * self.scale, return_distance=False)
         return self.answers[nearest].mean(axis=1)
 
 

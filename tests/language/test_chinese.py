@@ -24,12 +24,12 @@ PROSE = {"class", "verdict", "notes", "warnings"}  # the keys of a summary that 
 def runs(tmp_path_factory):
     """A small synthetic county in `demo`, assessed in `en` and in `zh_CN`."""
     folder = tmp_path_factory.mktemp("languages")
-    DemoData(stands=300, trees=8000, events=False, output=folder / "demo").run()
+    DemoData(stands=600, trees=16_000, events=False, output=folder / "demo").run()
     inputs = assess_arguments(folder / "demo") | {"site_model": "knn", "mortality_model": "glm"}
     inputs |= {
         "min_type_stands": 40,
         "site_predictors": "bio1",
-        "mortality_predictors": "dbh_cm,species,bio1",
+        "mortality_predictors": "dbh_cm,bal_m2ha,species,bio1",
     }
     Assess(**inputs, output=folder / "zh_CN", language="ZH_cn").run()
     Assess(**inputs, output=folder / "en").run()
@@ -125,4 +125,4 @@ def test_chinese_qgis_gives_chinese_tools_layers_and_maps(qgis, runs, tmp_path):
     pages = subprocess.check_output(["pdftotext", tmp_path / "maps/maps.pdf", "-"], text=True)
     assert "枯损风险" in pages and english_left(pages) == set()
     reasons = pd.read_csv(tmp_path / "maps/stands_to_visit.csv").reason
-    assert len(reasons) and not reasons.str.contains("[a-z]").any()
+    assert len(reasons) and not reasons.str.replace("m²/ha", "").str.contains("[a-z]").any()
