@@ -63,7 +63,8 @@ _OUTCOMES = {
     **dict.fromkeys(["na", "n/a", "nan", "null"], np.nan),
 }
 _LIMITS = {DBH: 1200.0, HEIGHT: 130.0, "interval": 100.0}
-_YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?=\d{4}$|\D|$)")  # alone, or in a date however spelt
+# A year alone, perhaps with a thousands separator, or in a date however spelt.
+_YEAR = re.compile(r"(?<!\d)(1(?=\W?9)|2(?=\W?0))\W?(\d{3})(?=\d{4}$|\D|$)")
 _UNITS = {DBH: CENTIMETRES, HEIGHT: METRES}
 # The meaning of a size in each unit. A predictor that the user names stays on its own scale.
 IN_UNIT = {
@@ -267,7 +268,7 @@ class TreeTable:
             return None
         codes, written = self.table.codes(field)
         found = (_YEAR.search(str(text)) for text in written)
-        years = np.array([*(float(year[0]) if year else np.nan for year in found), np.nan])[codes]
+        years = np.array([*(float(y[1] + y[2]) if y else np.nan for y in found), np.nan])[codes]
         return None if np.isnan(years).all() else np.nan_to_num(years, nan=np.nanmedian(years))
 
     @cached_property

@@ -71,7 +71,7 @@ def test_one_period_is_scored_on_held_out_land_and_says_so(trees, tmp_path, lack
     assert score["design"] == "blocks" and f"{words}, not in later years" in score["verdict"]
 
 
-@pytest.mark.parametrize("form", ["{}-06-01", "1.6.{}", "{}0601", "{}.4"])
+@pytest.mark.parametrize("form", ["{}-06-01", "1.2.{}", "{}0601", "{}.4", "{:,}"])
 def test_a_date_tells_the_period_as_a_year_does(trees, tmp_path, form):
     dated = trees.assign(year1=trees.year1.map(form.format)).drop(columns="year2")
     score = fit(dated, tmp_path, model="glm", predictors="inv_dbh")["stand_validation"]
