@@ -78,4 +78,6 @@ if __name__ == "__main__":
                 ["pdftoppm", *options, f"{folder}/maps/maps.pdf", images / name], check=True
             )
     for picture in images.glob("*.png"):
-        Image.open(picture).convert("RGB").quantize(256).save(picture, optimize=True)
+        Image.open(picture).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(
+            picture, optimize=True
+        )
