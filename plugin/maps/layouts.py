@@ -135,7 +135,9 @@ class Layouts:
             banner = Box(box.x + width + 3, box.y + 0.8, legend_mm, _TITLE_MM - 1.4)
             sheet.rectangle(banner, text.ALARM)
             inner = banner._replace(x=banner.x + 1, width=banner.width - 2)
-            sheet.write(theme.warning, inner, 9.5, True, colour="white", align=CENTRE)
+            # A warning is never cut short: it could lose its "not".
+            points = text.fitting_size([theme.warning], inner.width, 9.5, True)
+            sheet.label(theme.warning, inner, points, True, "white", CENTRE)
         beside = place._replace(x=box.x + width + 3, width=legend_mm)
         end = add_legend(sheet, theme, stands[0 if plan.mostly_dots else -1], frame, beside)
         if theme.note:

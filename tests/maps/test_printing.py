@@ -141,6 +141,7 @@ def test_odd_names_a_future_climate_and_an_unreliable_model(qgis, awkward, names
         assert "[% 2+3 %]" in page
         assert "The mortality model is unreliable" in page
         assert "Unreliable model: do not act on this map" in page
+    assert summary.count("Unreliable model: do not act on this map") == 2  # the small map's too
     assert "To visit first" not in summary
     assert "None can be advised" in summary
     listed = poppler("pdfimages", "-list", "-f", 2, "-l", 2, tmp_path / "maps.pdf").splitlines()[2:]
