@@ -146,12 +146,9 @@ def _risk_themes(risk: Table, limits: tuple[float, ...]) -> list[Mapped]:
 
 
 def _priorities(results: Results, risk: Table, visits: int | None) -> Mapped:
-    advised = results.advises_visits
-    values = priority(risk.numbers(LOSS), results.hectares, visits if advised else 0)
-    title, extrapolated = (
-        tr("Priority: the greatest expected loss"),
-        is_extrapolated(risk),
-    )
-    mapped = _mapped(priority_legend(), title, values, extrapolated, not advised)
-    note = priority_note(risk.numbers(LOSS), values, results.facts.horizon_years)
+    advised, loss = results.advises_visits, risk.numbers(LOSS)
+    values = priority(loss, results.hectares, visits if advised else 0)
+    title = tr("Priority: the greatest expected loss")
+    mapped = _mapped(priority_legend(), title, values, is_extrapolated(risk), not advised)
+    note = priority_note(loss, values, results.facts.horizon_years)
     return replace(mapped, theme=replace(mapped.theme, note=note))

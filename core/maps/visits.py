@@ -46,12 +46,13 @@ def stand_names(results: Results) -> Texts:
 def rank_visits(
     results: Results, themes: dict[str, Mapped], units: Units, names: Texts, most: int | None
 ) -> Visits:
-    if results.risk is None or PRIORITY not in themes:
+    basis = themes.get(PRIORITY) or themes.get("pred_grade") or themes["site_grade"]
+    if results.risk is None:
         rows, reasons, briefs = _below_promise(results, themes, most or USUAL_VISITS)
-        basis = themes.get("pred_grade", themes["site_grade"])
-    else:
+    elif PRIORITY in themes:
         rows, reasons, briefs = _at_risk(results, results.risk, themes[PRIORITY].values)
-        basis = themes[PRIORITY]
+    else:  # without stocking there are no losses to rank
+        rows, reasons, briefs = np.zeros(0, dtype=np.int64), [], []
     inside = shapely.point_on_surface(results.shapes[rows])
     xy = shapely.bounds(inside)[:, :2]
     lonlat = reproject_or_nan(xy, results.crs, WGS84).round(6)
@@ -110,7 +111,7 @@ def _below_promise(
     results: Results, themes: dict[str, Mapped], most: int
 ) -> tuple[Ints, list[str], list[str]]:
     """Without a risk layer, list the land that should be good but is poor or ungraded."""
-    if results.risk or "pred_grade" not in themes or themes["pred_grade"].theme.warning:
+    if "pred_grade" not in themes or themes["pred_grade"].theme.warning:
         return np.zeros(0, dtype=np.int64), [], []
     grade = themes["site_grade"].values
     rows = np.flatnonzero((themes["pred_grade"].values == 1) & ~(grade < 3))

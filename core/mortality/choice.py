@@ -19,14 +19,13 @@ from ..tools.field_names import best_fits, plain_name
 from ..tools.trees import TreeFields
 from ..trees.competition import PLOT_NAMES, TREE_NAMES
 from ..trees.leaks import leak, refuse_leak, survivor_sizes
+from ..trees.vigour import GROWTH, QUALITY
 from .tree_table import (
     DBH,
     DERIVED,
-    GROWTH,
     HEIGHT,
     IN_UNIT,
     PLOT_RATIOS,
-    QUALITY,
     SIZES,
     SPECIES,
     SPECIES_SHARE,

@@ -9,7 +9,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import xlogy
 
 from ..arrays import Bools, Floats, Ints, group_sums, renumber
 from .visits import Visits
@@ -77,6 +76,6 @@ class EventScan:
         possible = (ratio > LEAST_RATIO) & (witnesses > _FEWEST_VISITS - 0.5)
         evidence = np.zeros(len(ratio))
         evidence[possible] = (
-            xlogy(observed[possible], ratio[possible]) - (observed - expected)[possible]
+            observed[possible] * np.log(ratio[possible]) - (observed - expected)[possible]
         )
         return evidence[window] * (due > 0)

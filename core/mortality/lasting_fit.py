@@ -14,7 +14,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
-from scipy.optimize import brentq
 
 from ..arrays import Bools, Floats, renumber
 from ..learning.predictors import Predictor, widths
@@ -177,10 +176,8 @@ def _boost(
     """Boost the likelihood that is left once each visit's frailty is integrated out."""
     visits, (deaths, exposure) = hazard.visits, hazard.evidence(struck)
     districts = by_row(hazard.levels, [np.zeros(len(visits)), fit.log_frailties[1]])
-    start, shape = (
-        exposure * np.exp(hazard.x @ fit.coefficients + districts),
-        hazard.levels[0].shape,
-    )
+    start = exposure * np.exp(hazard.x @ fit.coefficients + districts)
+    shape = hazard.levels[0].shape
     died = visits.total(deaths) + shape
 
     def derivatives(answers: Floats) -> tuple[Floats, Floats]:
@@ -193,6 +190,8 @@ def _boost(
 
 def _calibrate(visits: Visits, struck: Bools, eta: Floats) -> float:
     """Return the intercept at which as many stems are expected to die as did, events aside."""
+    from scipy.optimize import brentq
+
     trees = visits.trees
     weight = trees.stems * visits.recency[visits.of_tree] * ~struck
     hazard, died = np.exp(eta) * trees.years, weight @ trees.dead

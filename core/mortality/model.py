@@ -141,7 +141,8 @@ def fit_mortality(
             table=source.table.name,
         )
     with stage(0.0, 0.95, "Fitting and scoring the mortality model"):
-        fits, refits, validations, forward = _cross_validate(trees, groupings, recipe)
+        visits = Visits.of(trees)
+        fits, refits, validations, forward = _cross_validate(visits, groupings, recipe)
 
     if fits.lasting:
         struck = rows[fits.lasting.struck]
@@ -151,7 +152,7 @@ def fit_mortality(
     shap = explain_sample(hazard.log_odds, x, options.seed)
     kinds, shape, test = widths(hazard.predictors), _stand_shape(source, rows), None
     if hazard.annual and source.has(DBH) and np.isfinite(source.numbers(DBH)[rows]).any():
-        stands = PlotStands.of(source, rows, Visits.of(trees), hazard, choice.meanings, shape, like)
+        stands = PlotStands.of(source, rows, visits, hazard, choice.meanings, shape, like)
         stands = stands.calibrated(hazard)
         shape = structs.replace(shape, hazard_line=stands.trees.hazard_line)
         test = stand_test(stands, validations[-1], refits, forward, by_plot=len(groupings) == 1)
@@ -292,33 +293,33 @@ def _recipe(
 
 
 def _cross_validate(
-    trees: TreeRecords, groupings: list[Ints], recipe: Recipe
+    visits: Visits, groupings: list[Ints], recipe: Recipe
 ) -> tuple[Fits, list[Hazard], list[Validation], Forward | None]:
     """Return the fit to all trees, the refits of the last grouping, the validation of each
     grouping, and the fit to the earlier years if there are later ones.
     """
+    trees = visits.trees
     dead, quick = trees.dead.astype(np.int64), replace(recipe, effective_draws=100)
     folds = [group_folds(groups, dead, OUTER_FOLDS, recipe.seed) for groups in groupings]
-    splits = [(g, fold != k, fold == k) for g, fold in enumerate(folds) for k in np.unique(fold)]
-    visits, first_year = Visits.of(trees), None
-    if found := forward_split(visits):
-        before, after = (chosen[visits.of_tree] for chosen in found[:2])
-        if _can_tune(trees.take(before)) and 0 < dead[after].mean() < 1 > dead[before].mean():
-            splits, first_year = [*splits, (-1, before, after)], found[2]
+    held_out = [(g, fold == k) for g, fold in enumerate(folds) for k in np.unique(fold)]
+    periods = _two_periods(visits)
 
-    def run(split: tuple[int, Bools, Bools] | None) -> tuple[Fits | None, Hazard, Trial | None]:
-        if split is None:
+    def run(kept: Bools | None, tested: bool) -> tuple[Fits | None, Hazard, Trial | None]:
+        if kept is None:
             fits = fit_hazards(trees, recipe)
             return fits, fits.hazards[recipe.model], None
-        trained = trees.take(split[1])
+        trained = trees.take(kept)
         with quietly():
             fits = fit_hazards(trained, _within_reach(quick, trained))
-            trial = Trial.of(fits, trees, np.flatnonzero(split[2]), trained)
+            trial = Trial.of(fits, trees, np.flatnonzero(~kept), trained) if tested else None
         return None, fits.hazards[recipe.model], trial
 
-    (fits, _, _), *others = in_parallel(run, [None, *splits])
+    jobs: list[tuple[Bools | None, bool]] = [(None, False), *((~out, True) for _, out in held_out)]
+    jobs += [(periods[0], False)] if periods else []  # scored on stands alone
+    (fits, _, _), *others = in_parallel(lambda job: run(*job), jobs)
     assert fits is not None
-    runs = [(g, hazard, trial) for (g, *_), (_, hazard, trial) in zip(splits, others, strict=True)]
+    forward = Forward(others.pop()[1], *periods[1:]) if periods else None
+    runs = [(g, hazard, trial) for (g, _), (_, hazard, trial) in zip(held_out, others, strict=True)]
     validations = [
         Validation(
             trees, groups, [t for g, _, t in runs if g == k and t], recipe.model, recipe.seed
@@ -326,8 +327,16 @@ def _cross_validate(
         for k, groups in enumerate(groupings)
     ]
     refits = [hazard for g, hazard, _ in runs if g == len(groupings) - 1]
-    forward = Forward(runs[-1][1], after, first_year) if first_year else None
     return fits, refits, validations, forward
+
+
+def _two_periods(visits: Visits) -> tuple[Bools, Bools, int] | None:
+    """Return the trees before a year, those from it on, and the year, if they allow a test."""
+    if (found := forward_split(visits)) is None:
+        return None
+    trees, (before, after) = visits.trees, (chosen[visits.of_tree] for chosen in found[:2])
+    both_fates = all(0 < trees.dead[rows].mean() < 1 for rows in (before, after))
+    return (before, after, found[2]) if both_fates and _can_tune(trees.take(before)) else None
 
 
 def _within_reach(recipe: Recipe, trained: TreeRecords) -> Recipe:

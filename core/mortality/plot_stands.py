@@ -108,13 +108,12 @@ def _size(source: TreeTable, rows: Ints, visits: Visits, dbh: Floats, kind: str)
     height = source.numbers(HEIGHT)[rows] if source.has(HEIGHT) else np.full(len(rows), np.nan)
     listed = visits.total(basal_area_m2(dbh) * stems)
     # The table's own basal area has the trees that were felled later, as a stand table would.
-    whole = (
-        _usual(visits, source.numbers("plot_ba_m2ha")[rows])
+    own = (
+        _known_mean(visits, source.numbers("plot_ba_m2ha")[rows])
         if source.has("plot_ba_m2ha")
-        else listed
+        else nothing
     )
-    assert not isinstance(whole, Categories)
-    whole = np.where(whole > 0, whole, listed)
+    whole = np.where(own > 0, own, listed)
     stocking = (whole / listed)[visits.of_tree] * stems
     name = {
         "arithmetic": "plot_mean_dbh_cm",
@@ -123,9 +122,8 @@ def _size(source: TreeTable, rows: Ints, visits: Visits, dbh: Floats, kind: str)
     }[kind]
     found = competition(visits.of_tree, dbh, stocking, height, [name, "plot_dom_h_m"])
     mean_height = (
-        found["plot_dom_h_m"][visits.first] if kind == "dominant" else _usual(visits, height)
+        found["plot_dom_h_m"][visits.first] if kind == "dominant" else _known_mean(visits, height)
     )
-    assert not isinstance(mean_height, Categories)
     placeholders = np.zeros(len(visits), dtype=bool)
     sizes = found[name][visits.first], mean_height, kind
     return StandSize(*sizes, visits.total(stocking), whole, nothing, nothing, placeholders, {}, {})
@@ -145,4 +143,8 @@ def _usual(visits: Visits, column: Column) -> Column:
         return Categories(
             _by_level(visits, column, visits.trees.stems).argmax(axis=1), column.levels
         )
-    return ratio(visits.mean(np.nan_to_num(column)), visits.mean(np.isfinite(column)))
+    return _known_mean(visits, column)
+
+
+def _known_mean(visits: Visits, values: Floats) -> Floats:
+    return ratio(visits.mean(np.nan_to_num(values)), visits.mean(np.isfinite(values)))

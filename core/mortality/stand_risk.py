@@ -13,13 +13,12 @@ from ..errors import InputError
 from ..feedback import note, stage
 from ..files.table import Table
 from ..learning.explain import shapley
-from ..learning.extrapolation import MOSTLY_UNLIKE, beyond_range, is_disputed
+from ..learning.extrapolation import MOSTLY_UNLIKE, beyond_range, count_doubts, is_disputed
 from ..learning.inputs import join_future, keep_doubts, unseen
 from ..learning.predictors import Columns, check_scale, is_complete, take
 from ..learning.verdict import warn_if_unreliable
 from ..own_words import DRIVER_WORDS
 from ..parallel import in_parallel
-from ..partitions.decisions import decided
 from ..report.blocks import Findings
 from ..stands.keys import match_keys, rows_with_keys
 from ..tools.mortality import RiskOptions
@@ -176,12 +175,12 @@ def assess_risk(
 
 def _unlike_share(stands: Table, model: MortalityModel, assessed: Bools, strange: Bools) -> float:
     """Return the share of the whole layer that is unlike the plots, and warn of an unsound map."""
-    # All partitions of a streamed layer must be flagged alike, so its sample decides.
-    share = decided("unlike the plots", lambda: float(strange[assessed].mean()))
-    unlike = stands.total("unlike the plots", assessed & strange)
-    if whole := stands.total("with a risk", assessed):  # once all partitions have been counted
-        if (unlike / whole > MOSTLY_UNLIKE) == (share > MOSTLY_UNLIKE):
-            share = unlike / whole
+    doubts = np.array([assessed, assessed & strange])
+    (count, unlike), counted = count_doubts(
+        stands, "unlike the plots", doubts, lambda counts: counts[1] <= MOSTLY_UNLIKE * counts[0]
+    )
+    share = float(unlike / count)
+    if counted:
         warn_if_unreliable(map_verdict(model.map_score, share))
     return share
 

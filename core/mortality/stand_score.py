@@ -76,7 +76,7 @@ class StandScore(Record, frozen=True):
 def forward_split(visits: Visits) -> tuple[Bools, Bools, int] | None:
     """Return the visits before a year, those from it on, and the year; None within one period.
 
-    The year is the latest that leaves enough on both sides, so the test is most like real use.
+    Of the years that leave enough on both sides, it takes the one with most visits before it.
     """
     if visits.trees.start is None or visits.trees.interval is None:
         return None
@@ -105,7 +105,6 @@ class StandTest:
 
     score: StandScore
     annual: Floats
-    years: Floats
     stems: Floats
     expected: Floats
     died: Floats
@@ -152,7 +151,7 @@ def stand_test(
         float(rival[0, 1]),
         float(expected @ stems / (died @ stems)),
     )
-    return StandTest(score, annual, years, stems, expected, died, loss, lost, basal_area)
+    return StandTest(score, annual, stems, expected, died, loss, lost, basal_area)
 
 
 def _skill(

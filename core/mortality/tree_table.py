@@ -22,11 +22,12 @@ from ..tools.field_names import CENTIMETRES, METRES
 from ..tools.trees import TreeFields
 from ..trees.competition import NAMES as COMPETITION
 from ..trees.competition import basal_area_m2, competition, species_share
+from ..trees.vigour import GROWTH, QUALITY
 from .records import TreeRecords
 from .species import as_trained, standard_species
 
 DBH, HEIGHT, SPECIES = "dbh_cm", "height_m", "species"
-SPECIES_SHARE, QUALITY, GROWTH = "species_share", "tree_quality", "dbh_growth_cm_yr"
+SPECIES_SHARE = "species_share"
 # Unlike totals, these reveal no later felling when a table lacks its felled trees.
 PLOT_RATIOS = ("plot_qmd_cm", "plot_cv_dbh", SPECIES_SHARE)
 _OPTIONS = {DBH: "tree_dbh", HEIGHT: "tree_height", SPECIES: "tree_species"}

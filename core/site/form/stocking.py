@@ -7,8 +7,8 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...files.models import Record
 from ...stands.size import StandSize
+from ...trees.competition import REINEKE_DBH_CM, REINEKE_SLOPE, basal_area_m2
 
-_REINEKE_SLOPE, _REINEKE_DBH_CM = 1.605, 25.0
 _FEWEST_STANDS = 10
 _TRIMMED = 0.01  # of the stands at either end, whose stocking may be a slip
 
@@ -20,8 +20,8 @@ def has_stocking(size: StandSize) -> bool:
 def density_index(size: StandSize, rows: Ints | slice = slice(None)) -> Floats:
     """Return Reineke's (1933) stand density index: the equivalent stems a hectare at 25 cm."""
     dbh, stems = size.dbh[rows], size.stems[rows]
-    stems = np.where(np.isnan(stems), size.basal_area[rows] / (np.pi * (dbh / 200) ** 2), stems)
-    return stems * (dbh / _REINEKE_DBH_CM) ** _REINEKE_SLOPE
+    stems = np.where(np.isnan(stems), size.basal_area[rows] / basal_area_m2(dbh), stems)
+    return stems * (dbh / REINEKE_DBH_CM) ** REINEKE_SLOPE
 
 
 class StockingEffect(Record, frozen=True):

@@ -6,11 +6,10 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints
 from ...files.table import Table
-from ...learning.extrapolation import beyond_range
+from ...learning.extrapolation import beyond_range, count_doubts
 from ...learning.inputs import is_climate, unseen
 from ...learning.predictors import Columns
 from ...learning.verdict import warn_if_unreliable
-from ...partitions.decisions import decided
 from .fitting import SiteModel
 from .outlook import Outlook
 from .verdict import Trust
@@ -31,12 +30,11 @@ def find_doubts(
 
 def trust_on_layer(stands: Table, model: SiteModel, doubts: Bools) -> Trust:
     """Judge the model for the whole layer, and warn if it is unreliable there."""
-    # All partitions of a streamed layer must be flagged alike, so its sample decides.
-    trust = trust_in(model, decided("site doubts", lambda: doubts.sum(axis=1)))
-    counts = np.array([stands.total(("site doubts", k), rows) for k, rows in enumerate(doubts)])
-    if counts.any():  # which in a streamed layer is only once they have all been counted
-        exact = trust_in(model, counts)
-        trust = exact if exact.verdict.good == trust.verdict.good else trust
+    counts, counted = count_doubts(
+        stands, "site doubts", doubts, lambda counts: trust_in(model, counts).verdict.good
+    )
+    trust = trust_in(model, counts)
+    if counted:
         warn_if_unreliable(trust.verdict)
     return trust
 
