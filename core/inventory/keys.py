@@ -13,6 +13,7 @@ from ..arrays import Bools, Ints, Texts
 from ..errors import InputError, listing
 from ..feedback import note, note_match, warn
 from ..i18n import tr
+from ..io.sheets import distinct_cells
 from ..io.table import Table, as_trimmed
 from ..options.stands import StandKey
 
@@ -51,15 +52,18 @@ def key_fields(stands: Table, options: StandKey, other: Table | None = None) -> 
     return list(filter(None, places))
 
 
-def key_numbers(*sides: tuple[Table, Sequence[str]], ignore_zeros: bool = False) -> list[Ints]:
-    """Number the keys of one or more tables alike, from 0; -1 where a key is wholly empty."""
+def key_numbers(*sides: tuple[Table, Sequence[str]], loose: bool = False) -> list[Ints]:
+    """Number the keys of one or more tables alike, from 0; -1 where a key is wholly empty.
+
+    `loose` compares them as `plain_keys`.
+    """
     sizes = [len(table) for table, _ in sides]
     numbers, empty = np.zeros(sum(sizes), np.int64), np.ones(sum(sizes), bool)
     for fields in zip(*(fields for _, fields in sides), strict=True):
         columns = [table.columns[field] for (table, _), field in zip(sides, fields, strict=True)]
         if any(column.type != pa.int64() for column in columns):
             columns = [as_trimmed(column) for column in columns]
-            columns = [without_zeros(column) for column in columns] if ignore_zeros else columns
+            columns = [plain_keys(column) for column in columns] if loose else columns
         cells = pa.concat_arrays([chunk for column in columns for chunk in column.chunks])
         empty &= cells.is_null().to_numpy(zero_copy_only=False)
         places = _in_order_met(cells)
@@ -75,6 +79,19 @@ def _in_order_met(values: pa.Array | Ints) -> Ints:
 def without_zeros(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Write 007 as 7, as a spreadsheet would."""
     return pc.replace_substring_regex(texts, r"^0+(\d+)$", r"\1")
+
+
+def plain_keys(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Write keys without what two typists differ in: P7 for p07, `P 7` and full-width Ｐ７."""
+    distinct, places = distinct_cells(texts)
+    plain = pc.replace_substring(pc.utf8_upper(pc.utf8_normalize(distinct, "NFKC")), " ", "")
+    return pc.replace_substring_regex(plain, r"(^|[^\d.])0+(\d)", r"\1\2").take(places)
+
+
+def has_spellings(table: Table, fields: Sequence[str]) -> bool:
+    """Say whether these text fields spell some key in two ways."""
+    distinct = pc.unique(pa.chunked_array([pc.unique(table.columns[field]) for field in fields]))
+    return len(pc.unique(plain_keys(pa.chunked_array([distinct])))) < len(distinct)
 
 
 def rows_with_keys(wanted: Ints, keys: Ints) -> Ints:
@@ -100,15 +117,18 @@ def join_keys(
 ) -> tuple[Ints, Ints]:
     """Number the keys of stands or plots, and of the rows that belong to them, alike.
 
-    Spreadsheets turn 007 into 7. That is undone where it places more rows and keeps the owners'
-    keys apart.
+    Spreadsheets turn 007 into 7, and typists P7 into p7. That is undone where it places more rows
+    and keeps the owners' keys apart.
     """
     ours, theirs = key_numbers(owners, rows)
     if not (placed := np.isin(theirs, ours[ours >= 0])).all():
-        loose, others = key_numbers(owners, rows, ignore_zeros=True)
+        loose, others = key_numbers(owners, rows, loose=True)
         places_more = np.isin(others, loose[loose >= 0]).sum() > placed.sum()
         if places_more and _count(loose) == _count(ours):
-            note("{table}: keys are matched without their leading zeros.", table=rows[0].name)
+            note(
+                "{table}: keys are matched whatever their leading zeros, spaces and letter case.",
+                table=rows[0].name,
+            )
             return loose, others
     return ours, theirs
 

@@ -59,6 +59,7 @@ class TreeFields(Options):
         "interval_months",
         "interval_days",
         "years|period_years",
+        "间隔期|间隔年数|调查间隔期|复查间隔期|间隔期年",
         numeric=True,
     )
     weight: str | None = _tree_field(
@@ -250,6 +251,8 @@ class SurveyOptions(TreeFields, Encoding):
         "The year or date of the visit; with both visits on a row, of the first.",
         "year1",
         "year|survey_year|meas_year|年份",
+        "调查年度|调查年份",
+        "年度",
         advanced=True,
     )
     later_year: str | None = _tree_field(

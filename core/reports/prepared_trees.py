@@ -74,7 +74,7 @@ def _sections(trees: Table, summary: dict[str, Any]) -> list[Section]:
         "lost": tr("Left out: not found again, or no longer in the sample"),
         "not_remeasured": tr("Alive at the plot's latest visit, so with no outcome yet"),
         "moved_plot": tr("Left out: the plot was not found again in the same place"),
-        "ambiguous": tr("Left out: the tree's number is empty or repeated"),
+        "ambiguous": tr("Left out: the tree's number is empty, repeated or changed"),
         "bad_interval": tr("Left out: years missing or impossible"),
         "no_dbh": tr("Left out: no DBH at the first visit"),
     }

@@ -113,6 +113,14 @@ def test_a_range_in_kelvins_is_not_shifted(tmp_path):
     assert join(tmp_path, climate=declare(even(tmp_path / "bio7.tif", 30), units="K")).bio7[0] == 30
 
 
+def test_rain_in_tenths_of_a_millimetre_is_read_once_that_is_declared(tmp_path):
+    path = even(tmp_path / "bio12.tif", 16_300)
+    with pytest.raises(InputError, match="declare that unit") as caught:
+        join(tmp_path, climate=path)
+    assert "--temperature-scale" not in str(caught.value)
+    assert join(tmp_path, climate=declare(path, units="0.1 mm")).bio12[0] == pytest.approx(1630)
+
+
 def test_undeclared_kelvins_can_be_named(tmp_path):
     path = even(tmp_path / "bio1.tif", 288.15)
     with pytest.raises(InputError, match="--temperature-scale"):

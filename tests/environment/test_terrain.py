@@ -128,6 +128,21 @@ def test_heights_in_feet(tmp_path):
     assert join(tmp_path, dem=dem).dem_slope[0] == pytest.approx(20, abs=0.01)
 
 
+@pytest.mark.parametrize(("unit", "metres"), [("dm", 0.1), ("ft", 0.3048)])
+def test_low_hills_in_a_smaller_unit_are_too_steep(tmp_path, unit, metres):
+    dem = raster(tmp_path / "dem.tif", (plane(EAST, -SOUTH, 22, 90) - 1500) / metres, CELLS)
+    with pytest.raises(InputError, match=r"steeper than.*--dem-unit"):
+        join(tmp_path, dem=dem)
+    assert join(tmp_path, dem=dem, dem_unit=unit).dem_slope[0] == pytest.approx(22, abs=0.01)
+    named = dem.rename(tmp_path / f"dem_{unit}.tif")
+    assert join(tmp_path, dem=named).dem_slope[0] == pytest.approx(22, abs=0.01)
+
+
+def test_a_cell_size_in_the_name_is_no_unit_of_heights(tmp_path):
+    dem = raster(tmp_path / "dem_30_ft.tif", plane(EAST, -SOUTH, 22, 90), CELLS)
+    assert join(tmp_path, dem=dem).dem_slope[0] == pytest.approx(22, abs=0.01)
+
+
 def test_a_dem_laid_out_in_feet_must_say_the_unit_of_its_heights(tmp_path):
     dem = raster(tmp_path / "dem.tif", np.ones((9, 9)), Affine(100, 0, 1e6, 0, -100, 2e5), 2263)
     with pytest.raises(InputError, match="--dem-unit ft or m"):

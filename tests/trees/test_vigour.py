@@ -67,7 +67,7 @@ def test_nothing_at_a_later_visit_changes_quality_or_growth(prepare, layout, see
     later = 2 + seed % (len(tables) - 2)
     changed = tables[:later] + [
         table.assign(
-            dbh=np.where(rng.random(len(table)) < 0.1, np.nan, rng.uniform(5, 90, len(table))),
+            dbh=(table.dbh + rng.uniform(0, 9, len(table))).mask(rng.random(len(table)) < 0.1),
             status=rng.choice(["alive", "dead", "cut", "lost"], len(table), p=[0.6, 0.2, 0.1, 0.1]),
             quality=rng.integers(1, 7, len(table)),
             year=table.year + rng.integers(1, 3),

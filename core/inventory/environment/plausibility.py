@@ -6,15 +6,20 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
 
 import numpy as np
+from rasterio.windows import Window
 
 from ...arrays import Bools, Floats
 from ...errors import InputError
-from ...feedback import warn
+from ...feedback import quietly, warn
+from ...i18n import tr
+from ...io.rasters import Band
 from ...methods.environment.monthly import complete, months_of
 from ...methods.environment.variables import Variable
 
 _STRAYS = 0.02  # more impossible values than this share are a wrong file, not a few bad cells
 _SLACK = 0.51  # for rounding: precipitation is given in whole mm
+# Over this distance neither canopy nor crags count, and high mountains slope by about 35°.
+_HILLSIDE_M, _STEEPEST_DEGREES = 100, 50
 RISING = (
     ("bio6", "bio11", "bio1", "bio10", "bio5"),
     ("bio6", "bio8", "bio5"),
@@ -63,14 +68,40 @@ class RangeCheck:
                 value=self._example,
             )
         if wrong:
+            advice = tr("If it is in another unit, convert it, or declare that unit in the file.")
+            if v.tenths:
+                advice = tr("If it is in tenths of a degree or kelvins, give --temperature-scale.")
             raise InputError(
                 "{file}: {field} would be {value:g} {unit}, but on Earth it lies between {low:g} "
-                "and {high:g}. Check the file's unit (--temperature-scale), its nodata value and "
-                "the order of its bands; if it holds something else, rename it.",
+                "and {high:g}. {advice} Otherwise check its nodata value and the order of its "
+                "bands; if it holds something else, rename it.",
+                advice=advice,
                 **facts,
                 value=self._example,
             )
         warn("{file}: values of {field} outside {low:g} to {high:g} {unit} are left out.", **facts)
+
+
+def refuse_cliffs(dem: Band) -> None:
+    """Stop if most of a DEM is steeper than any landscape, as heights in a smaller unit make it."""
+    grid, (width, height) = dem.grid, dem.grid.cell_metres
+    step = max(1, round(_HILLSIDE_M / width))
+    side = min(grid.width, grid.height, 20 * step, 500)
+    if side < 4 * step or width > 3 * _HILLSIDE_M:
+        return
+    corners = np.outer([0.1, 0.5, 0.9], [grid.width - side, grid.height - side]).astype(int)
+    with quietly():  # fills are told of when the stands meet them
+        parts = [dem.read(Window(*at, side, side))[::step, ::step] for at in corners.tolist()]
+    rise = np.hypot(*np.gradient(parts, step * height, step * width, axis=(1, 2)))
+    if not len(rise := rise[np.isfinite(rise)]):
+        return
+    if (slope := np.degrees(np.arctan(np.quantile(rise, 1 / 3)))) > _STEEPEST_DEGREES:
+        raise InputError(
+            "{file}: most of the ground would be steeper than {slope:.0f}°, so its heights seem "
+            "not to be in metres. Say what they are in with --dem-unit.",
+            file=dem.file.name,
+            slope=slope,
+        )
 
 
 def contradictions(

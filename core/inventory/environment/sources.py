@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -25,6 +26,10 @@ from ...units import METRES
 from .band_units import declared_metres, find_units, shows_its_scale
 from .fills import CheckedBand
 from .naming import name_bands, parse_name
+from .plausibility import refuse_cliffs
+
+# Not after a number, as in dem_10_ft, where it is the size of the cells.
+_UNIT_IN_NAME = re.compile(r"(?i)[^\W\d_][-_ ](dm|cm|ft|feet)$")
 
 
 def raster_files(paths: Iterable[Path]) -> list[RasterFile]:
@@ -54,6 +59,8 @@ def open_dem(datasets: Datasets, path: Path, unit: str) -> RasterLayer:
                     bands=dataset.count,
                 )
         band = CheckedBand(datasets, file, indexes[0], grid, known("dem_elev", path.name))
+        if not band.unit and (named := _UNIT_IN_NAME.search(file.stem)):
+            band.unit = named[1]
         metres = declared_metres(band) if unit == "auto" else METRES[unit]
         if metres is None and "foot" in grid.crs.axis_info[0].unit_name:
             raise InputError(
@@ -61,6 +68,8 @@ def open_dem(datasets: Datasets, path: Path, unit: str) -> RasterLayer:
                 "--dem-unit ft or m.",
                 file=path.name,
             )
+        if metres is None and not bands:
+            refuse_cliffs(band)
         band.factor = metres or 1.0
         bands.append(band)
     if unit == "auto" and (other := next((band for band in bands if band.factor != 1), None)):

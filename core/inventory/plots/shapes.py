@@ -12,7 +12,7 @@ from ...feedback import note
 from ...io.geometry import Geometry
 from ...io.table import Table
 from ...options.plots import PlotOptions
-from ..trees.measures import area_units
+from ..trees.weights import area_units
 from .visits import PlotVisits
 
 _CORNERS = 24

@@ -22,6 +22,7 @@ from ..keys import key_numbers, key_text
 from ..missing import read_numbers
 from ..trees.census import find_status
 from ..trees.dated_fields import with_dated_fields
+from ..trees.paired_fields import with_paired_fields
 from ..trees.plot_facts import matching_rows, read_plots
 from ..trees.presets import choose_preset
 from ..trees.reading import Trees
@@ -39,12 +40,11 @@ from ..trees.visits import (
     tell_of_cohorts,
     warn_of_undated,
 )
+from ..trees.weights import ROW_NUMBER
 from .fia import Forest, read_forest
 
 LATEST, FIRST, ALL = "latest", "first", "all"
-_NUMBER = "_row_number"
 _LATER_HEIGHTS = ("height2_m|height_m2|height2|h2|ht2", "本期树高|后期树高")
-_COUNTS = ("tree_count|stem_count|count", "株数")
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,7 @@ def read_plot_visits(options: PlotOptions) -> PlotVisits:
     which = options.which_visit.casefold()
     reading, spans = _of_one_visit(SurveyOptions.of(options, **opened), which)
     records = read_records(reading)
+    reading = SurveyOptions.of(reading, block=records.first.options.block)
     table, plot_tables = _with_plots(records, _of_trees(records), reading)
     plot = number_plots(table, records.plot_key, reading, wide=spans)
     table, plot = table.take(np.flatnonzero(plot >= 0)), plot[plot >= 0]
@@ -83,7 +84,7 @@ def read_plot_visits(options: PlotOptions) -> PlotVisits:
     chosen = _chosen(table, plot, dated, which)
     rows = np.flatnonzero(chosen)
     table, stand, live = table.take(rows), renumber(dated[rows]), live[rows]
-    if _NUMBER not in records.first.table:
+    if ROW_NUMBER not in records.first.table:
         _refuse_repeats(table, np.where(live, stand, -1))
     left_out = len(np.unique(dated[~chosen & np.isfinite(dated)]))
     forest = read_forest(table, stand, live, records.first, plot_tables.get("condition_row"))
@@ -94,15 +95,16 @@ def _of_one_visit(options: SurveyOptions, which: str) -> tuple[SurveyOptions, bo
     """Return options that read each row as of one visit, and say whether rows span two."""
     table, changes = read_table(options.trees).copy(), dict[str, Any]()
     with quietly():
-        source = with_dated_fields(Survey(table, options, choose_preset(options, table)))
+        source = Survey(table, options, choose_preset(options, table))
+        source = with_dated_fields(with_paired_fields(source))
         first, later = source.fields("tree_dbh"), source.fields("later_dbh")
         both = bool(first and later and first != later)
         timed = any(map(source.fields, ("later_year", "later_date", "first_status")))
         outcome = source.fields("dead") and (source.fields("interval") or "plot_visit" in table)
         spans = {"auto": bool(both or timed or outcome), "wide": True}.get(options.layout, False)
         if is_off(options.tree) or not (options.tree or source.fields("tree")):
-            table.columns[_NUMBER] = pa.chunked_array([np.arange(len(table))])
-            changes["tree"] = _NUMBER
+            table.columns[ROW_NUMBER] = pa.chunked_array([np.arange(len(table))])
+            changes["tree"] = ROW_NUMBER
     if spans and both and which != FIRST:
         if which != LATEST:
             raise InputError(
@@ -141,12 +143,13 @@ def _later_fields(source: Survey) -> dict[str, str | None]:
     # The heights of a Chinese tally sheet are today's. Elsewhere they go with the first DBH.
     own = source.fields("tree_height") == ["树高"] and source.preset.recognised_by
     if not (source.options.tree_height or source.named_years or own):
-        fields["tree_height"] = source.table.find(_LATER_HEIGHTS) or OFF
+        later = source.found.get("later_height", [source.table.find(_LATER_HEIGHTS) or OFF])
+        fields["tree_height"] = later[0]
     return fields
 
 
 def _of_trees(records: Records) -> Table:
-    """Return the records with what only a table of one visit has: counts, and words for dead."""
+    """Return the records with what only a table of one visit has: other words for dead."""
     table, source = records.table.copy(), records.first
     raw, state = source.table, table.numbers("state")
     with quietly():
@@ -163,12 +166,9 @@ def _of_trees(records: Records) -> Table:
         unmeasured = np.isnan(weight) & np.isnan(table.numbers("dbh_cm"))
         unsampled = (read_numbers(raw, field[0]) == 0) | unmeasured
         state[unsampled & np.isin(state, (ALIVE, NEW))] = LOST
-    elif counts := raw.find(_COUNTS):
-        note("{table}: each row stands for the trees in '{field}'.", table=raw.name, field=counts)
-        count = np.nan_to_num(read_numbers(raw, counts), nan=1)
-        state[count <= 0], weight = DEAD, weight * count
-        table.put("count", count)
-    table.columns |= Table({"state": state, "weight": weight}, "").columns
+    elif "count" in table:
+        state[table.numbers("count") == 0] = DEAD
+    table.columns |= Table({"state": state}, "").columns
     # Without --plots, map coordinates may be on the trees' rows. A bare x and y are the stem's.
     placed = (
         source.options.coordinate_crs
@@ -211,7 +211,7 @@ def _has_planting_years(source: Survey, table: Table, plot: Ints) -> bool:
     field = source.table.find(BARE_YEAR_NAMES)
     if not field or source.options.year or source.found.get("year") != [field] or "survey" in table:
         return False
-    tag = np.full(len(table), -1) if _NUMBER in source.table else table.codes("tree")[0]
+    tag = np.full(len(table), -1) if ROW_NUMBER in source.table else table.codes("tree")[0]
     if found := are_cohorts(plot, table.numbers("year"), tag, table.numbers("dbh_cm")):
         tell_of_cohorts(table, field)
     return found

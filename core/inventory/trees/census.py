@@ -19,7 +19,7 @@ from .dated_fields import with_dated_fields
 from .presets import Preset, general_preset, load_preset
 from .reading import Trees
 from .roles import Survey
-from .status import ALIVE, DIED, NEW, read_states
+from .status import ALIVE, DIED, NEW, read_states, worded_status
 from .times import YEAR_IN_NAME, read_times
 from .visits import combined, known_ranks, number_visits, typical
 
@@ -84,6 +84,8 @@ def find_status(trees: Trees, dead: str | None, *, remeasured: bool) -> Status |
         with suppress(InputError):
             if (status := Status({"status": field}, general)).live(table).mean() >= 0.5:
                 return status
+    if rules := worded_status(source):
+        return Status({}, structs.replace(general, status=rules))
     return None
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 from msgspec import structs
 
@@ -14,8 +16,10 @@ from ..site_units import SiteField, are_signed, degrees_to_percent, measured, wi
 _STEEPEST_PCT = 500
 
 
-def infer_ground(table: Table) -> SiteSchema:
-    return SiteSchema.infer(table, SiteCodes(), ("aspect_class", "slope"))
+def infer_ground(table: Table, *, known: Collection[str] = ()) -> SiteSchema:
+    """Judge how slope and aspect are written, unless that is `known`."""
+    facts = [fact for fact in ("aspect_class", "slope") if fact not in known]
+    return SiteSchema.infer(table, SiteCodes(), facts)
 
 
 def named_slope(table: Table, field: str, unit: str) -> SiteField:

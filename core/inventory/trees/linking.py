@@ -8,22 +8,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import Bools, Floats, Ints, renumber
-from ...errors import InputError
+from ...arrays import Bools, Floats, Ints, known_median, renumber
+from ...errors import InputError, listing
 from ...feedback import note, warn
 from ...io.table import Table
 from ...options.trees import SurveyOptions
 from ...units import CENTIMETRES
-from ..keys import key_numbers, key_text, rows_with_keys, without_zeros
+from ..keys import has_spellings, key_numbers, key_text, plain_keys, rows_with_keys
 from .history import gone_before, seen_alive_later, warn_of_revived
 from .intervals import MAX_INTERVAL_YEARS, interval_unit, read_interval
+from .renumbering import renumbered, unless_renumbered
 from .status import ALIVE, DEAD, FELLED, LOST, NEW, STATES, absent_state
 from .surveys import Records
-from .vigour import is_impossible
 from .visits import (
     coexist,
     combined,
-    has_zeros,
     number_plots,
     one_visit,
     only_counts,
@@ -40,7 +39,6 @@ _ABSENT_FOR_EACH_DEAD, _FEW_ABSENT = 0.5, 10
 # What became of a live tree. The first four are its state at the later visit.
 FATES = (*STATES[:NEW], "not_remeasured", "moved_plot", "ambiguous", "bad_interval", "no_dbh")
 NOT_REMEASURED, MOVED_PLOT, AMBIGUOUS, BAD_INTERVAL, NO_DBH = range(NEW, len(FATES))
-_RENUMBERED_SHARE = 0.2  # of links that cannot be right, above which none is trusted
 _INCH, _MM = CENTIMETRES["in"], CENTIMETRES["mm"]
 
 
@@ -127,12 +125,14 @@ def link(records: Records, options: SurveyOptions) -> Links:
     known = (interval > 0) & (interval <= MAX_INTERVAL_YEARS)
     followed = live & (fate <= DEAD)
     if years := options.years or (not known[followed].any() and records.preset.years):
+        if not options.years:
+            _refuse_usual_interval(records, plot, visit, years)
         note("Where the tables give no interval, it is {years:g} years (--years).", years=years)
         interval, known = np.where(known, interval, years), np.ones(len(table), bool)
     interval = np.where(known, interval, np.nan)
     if records.wide:
-        _settle_rows(table, _unless_renumbered(table, before, visit, fate, interval), fate, live)
-        before = _unless_renumbered(table, before, visit, fate, interval)
+        _settle_rows(table, unless_renumbered(table, before, visit, fate, interval), fate, live)
+        before = unless_renumbered(table, before, visit, fate, interval)
         before[fate[before] != ALIVE] = -1
         followed = live & (fate <= DEAD)
     if known[followed].any():
@@ -140,6 +140,22 @@ def link(records: Records, options: SurveyOptions) -> Links:
     fate[(fate <= DEAD) & np.isnan(dbh)] = NO_DBH
     counts = ingrowth, int((unlisted & live & (fate == LOST)).sum())
     return Links(plot, visit, next_visit, before, live, fate, year1, year2, interval, *counts)
+
+
+def _refuse_usual_interval(records: Records, plot: Ints, visit: Ints, years: float) -> None:
+    """A preset's interval is only for tables that say nothing else of theirs."""
+    steps = np.diff(typical(visit, records.table.numbers_or_nan("year")))
+    step = known_median(steps[np.diff(typical(visit, plot.astype(float))) == 0])
+    fields = records.first.fields("year") if abs(step - years) >= 1 else records.unread_times
+    if fields:
+        raise InputError(
+            "{table}: the visits may not be the usual {years:g} years apart, to go by {fields}. "
+            "Name the field of the first visit's year with --year and the second's with "
+            "--later-year, or that of the interval with --interval, or give --years.",
+            table=records.table.name,
+            years=years,
+            fields=listing(fields),
+        )
 
 
 def _years(records: Records) -> Floats:
@@ -201,16 +217,15 @@ def _identify_trees(table: Table, plot: Ints, visit: Ints) -> None:
     within = ["subplot"] if "subplot" in table else []
     roles = [role for role in (*within, "tree", "stem", "previous") if role in table]
     keys = {role: table.columns[role] for role in roles}
-    if has_zeros(table, roles):
+    if has_spellings(table, roles):
         # 07 is the tree 7, except in a plot that had both at one visit.
         own = [role for role in roles if role != "previous"]
         loose, strict = (
-            combined(visit, key_numbers((table, own), ignore_zeros=ignore)[0])
-            for ignore in (True, False)
+            combined(visit, key_numbers((table, own), loose=ignore)[0]) for ignore in (True, False)
         )
         now = np.zeros(len(table))
         apart = pa.array(np.isin(plot, plot[coexist(loose, strict, now, now)]))
-        keys = {role: pc.if_else(apart, text, without_zeros(text)) for role, text in keys.items()}
+        keys = {role: pc.if_else(apart, text, plain_keys(text)) for role, text in keys.items()}
     tree, previous = keys["tree"], keys.get("previous", keys["tree"])
     if "stem" in table:
         trees, stems = (
@@ -264,28 +279,6 @@ def _rows_before(table: Table, visit: Ints, next_visit: Ints, live: Bools) -> In
     return np.where(once, rows_with_keys(earlier, own), -1)
 
 
-def _unless_renumbered(
-    table: Table, before: Ints, visit: Ints, fate: Ints, interval: Floats
-) -> Ints:
-    """Undo links that cannot be right, and all links where many are such.
-
-    A table with both visits on a row needs no lasting tree numbers, and so may not have them.
-    """
-    linked, dbh = before >= 0, table.numbers("dbh_cm")
-    if not linked.any():
-        return before
-    wrong = linked & is_impossible(dbh[before], dbh, interval[before])
-    doubtful = wrong | (linked & (fate[before] != ALIVE) & (fate == ALIVE))
-    in_visit = np.bincount(visit, doubtful), np.bincount(visit, linked)
-    # A small plot may look right by chance, so the inventory is judged too, but only up to the
-    # visit's year: nothing that came later may decide which trees have a growth.
-    year = np.unique(np.floor(table.numbers_or_nan("year")), return_inverse=True)[1]
-    so_far = np.bincount(year, doubtful).cumsum(), np.bincount(year, linked).cumsum()
-    for group, (slips, links) in ((visit, in_visit), (year, so_far)):
-        wrong |= (slips > np.maximum(_RENUMBERED_SHARE * links, 1))[group]
-    return np.where(wrong, -1, before)
-
-
 def _follow(
     table: Table,
     options: SurveyOptions,
@@ -327,6 +320,9 @@ def _follow(
     _refuse_two_units(table, options, ratios)
     if _mostly_falls(ratios - 1):
         raise reversed_surveys(table, options, wide=False)
+    if "record" not in table:
+        twice |= renumbered(table, visit, dbh, dbh * ratios) & live
+        found &= ~twice
 
     following = np.where(found, later, -1)
     lasting = "previous" not in table and "record" not in table
@@ -404,8 +400,8 @@ def warn_of_losses(fates: dict[str, int], absent: int) -> None:
         )
     if fates["ambiguous"]:
         warn(
-            "{ambiguous:,} trees are left out because their number is empty or occurs twice in "
-            "one visit of a plot.",
+            "{ambiguous:,} trees are left out because their number is empty, occurs twice in one "
+            "visit of a plot, or has changed.",
             **fates,
         )
     if fates["bad_interval"]:

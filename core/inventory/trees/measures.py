@@ -8,8 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays import Floats, group_extremes, known_median
-from ...errors import InputError
-from ...feedback import note, warn
+from ...feedback import warn
 from ...io.domains import label_unit
 from ...io.table import Table
 from ..missing import read_dbh_or_height, read_positive
@@ -31,7 +30,6 @@ _POSSIBLE = {
     **{"bal_m2ha": (0, 900), "plot_ba_m2ha": (0, 900), "stand_age": (0, 990)},
     **{"crown_ratio_pct": (0, 100), "crown_width_m": (0, 90), "elevation": (-450, 6000)},
 }
-_PLOT_M2 = (1, 600_000)  # from a seedling subplot to the largest mapped plots
 SIZE_ROLES = {"dbh": "tree_dbh", "height": "tree_height"}
 
 
@@ -130,64 +128,6 @@ def _weight_unit(source: Roles, field: str) -> str:
 
 def read_weight(table: Table, field: str, unit: str) -> Floats:
     return read_positive(table, field) * UNITS["stems"][unit]
-
-
-def area_units(source: Survey) -> dict[str, float]:
-    """Return how many of its unit make a hectare, for each role of a plot's area."""
-    areas, unit = {"plot_m2": 10_000, "plot_ha": 1.0}, source.options.weight_unit
-    if unit in ("mu", "acre") and not source.fields("weight"):
-        return dict.fromkeys(areas, UNITS["stems"][unit])
-    return areas
-
-
-def weights(source: Survey, facts: Table, dbh_cm: Floats) -> Floats:
-    """Return the trees a hectare that each row stands for; NaN if nothing says."""
-    options, preset, areas = source.options, source.preset, area_units(source)
-    if options.weight_unit in ("mu", "acre"):
-        own = source.fields("weight") or areas.keys() & facts.columns.keys()
-        if options.plot_area or options.plot_radii or not own:
-            raise InputError(
-                "--weight-unit is the unit of a field of weights or plot areas, but none is used. "
-                "Leave it out, and give the plots' area in m² with --plot-area."
-            )
-    if options.plot_radii or options.radii_from_dbh:
-        return _concentric(options.plot_radii, options.radii_from_dbh, dbh_cm)
-    if options.plot_area:
-        return np.full(len(dbh_cm), 10_000 / options.plot_area)
-    if fields := source.fields("weight"):
-        return read_weight(source.table, fields[0], weight_unit(source))
-    for role, in_a_hectare in areas.items():
-        if role in facts:
-            area = facts.numbers(role)
-            _refuse_area(source, known_median(area) * 10_000 / in_a_hectare)
-            return in_a_hectare / np.where(area > 0, area, np.nan)
-    if preset.plot_m2:
-        note("Plots are taken to be {area:g} m². If not, give --plot-area.", area=preset.plot_m2)
-    return np.full(len(dbh_cm), 10_000 / (preset.plot_m2 or np.nan))
-
-
-def _refuse_area(source: Survey, square_metres: float) -> None:
-    if square_metres < _PLOT_M2[0] or square_metres > _PLOT_M2[1]:
-        raise InputError(
-            "{table}: its plots come to {area:g} m², so their area is in another unit than its "
-            "field's name says. Call the field plot_area_m2 or plot_area_ha, whichever is true, "
-            "or give the area in m² with --plot-area.",
-            table=source.table.name,
-            area=square_metres,
-        )
-
-
-def _concentric(
-    radii_m: tuple[float, ...], from_dbh_cm: tuple[float, ...], dbh_cm: Floats
-) -> Floats:
-    limits = from_dbh_cm or (0.0,)
-    if len(radii_m) != len(limits) or (np.diff([radii_m, limits]) <= 0).any():
-        raise InputError(
-            "--plot-radii and --radii-from-dbh need equally many values, both rising, such as "
-            "5,10,15,25 and 7.5,12.5,22.5,42.5."
-        )
-    circle = np.maximum(np.digitize(dbh_cm, limits) - 1, 0)
-    return 10_000 / (np.pi * np.array(radii_m)[circle] ** 2)
 
 
 def positions(source: Survey, weight: Floats) -> dict[str, Floats]:

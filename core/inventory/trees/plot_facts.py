@@ -21,6 +21,7 @@ from ..plot_positions import distinct_places, sensible_lonlat
 from .ground import aspect_deg, slope_pct
 from .roles import Survey
 from .visits import survey_ranks
+from .weights import plot_areas
 
 # These do not change, so one visit's value serves for the others.
 LASTING = ("block", "lon", "lat", "stray", "elevation", "slope_pct", "aspect_deg")
@@ -33,6 +34,8 @@ def read_facts(source: Survey) -> Table:
     """Return the keys and plot facts that a table has, under the names of their roles."""
     found = {role: source.text(role) for role in (*_KEYS, "block")}
     found |= {role: source.numbers(role) for role in _NUMBERS}
+    if found["plot_m2"] is None and found["plot_ha"] is None:
+        found |= plot_areas(source)
     ground = source.ground()
     found["slope_pct"] = slope_pct(source.table, ground)
     found["aspect_deg"] = aspect_deg(source.table, ground)

@@ -52,6 +52,7 @@ from .presets import general_preset
 from .schema import STANDARD_TREE_FIELDS, TreeSchema
 from .status import read_deaths
 from .visits import BARE_YEAR_NAMES, are_cohorts, tell_of_cohorts
+from .weights import read_counts
 
 _ROLES = {DBH: "tree_dbh", HEIGHT: "tree_height", SPECIES: "tree_species"}
 _SIZES = {DBH: "dbh", HEIGHT: "height"}
@@ -235,7 +236,11 @@ class Trees:
         if own := self.field_of("plot_ba_m2ha") if self.field("weight") else None:
             self._plots.refuse_disagreement(self.numbers("plot_ba_m2ha"), own)
         # A stand whose list is left out still has its attributes to go by.
-        return self._plots.impossible(self._groups("block"), stop=self.stand is None)
+        # Its trees may all be slender by nature, so the stand is not judged as a block is.
+        block = self._groups("block")
+        if block is not None and self.stand is not None:
+            block = block if _nested(self.stand, block).max() > block.max() else None
+        return self._plots.impossible(block, stop=self.stand is None)
 
     @cached_property
     def _dbh(self) -> Floats:
@@ -316,6 +321,8 @@ class Trees:
     def stems(self) -> Floats:
         if field := self.field("weight"):
             return read_weight(self.table, field, self.schema.units["weight"])
+        if self.schema.count and self.schema.count in self.table:
+            return read_counts(self.table, self.schema.count)
         return np.ones(len(self))
 
     @property

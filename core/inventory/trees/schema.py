@@ -23,7 +23,8 @@ from ..units import UNITS, named_unit, unit_reason
 from .intervals import interval_unit, year_span
 from .measures import SIZE_ROLES, size_units, weight_unit
 from .presets import general_preset
-from .roles import Roles
+from .roles import Roles, enclosing_fields
+from .weights import count_field
 
 STANDARD_TREE_FIELDS = {
     **{"block": "block", "plot": "plot", "visit": "plot_visit", "tree_species": SPECIES},
@@ -56,14 +57,15 @@ class TreeSchema(Schema, frozen=True):
     species_list: str = ""
     reasons: dict[str, str] = msgspec.field(default_factory=dict)  # for each unit
     ground: SiteSchema = msgspec.field(default_factory=SiteSchema)
+    count: str = ""  # the field of trees on each row, where there are no weights
 
     def describe(self) -> dict[str, str]:
         interval = {"interval": "year2 - year1"} if self.interval_from_years else {}
-        codes = {"species_list": self.species_list} if self.species_list else {}
+        codes = {"species_list": self.species_list, "count": self.count}
         return (
             self.fields
             | interval
-            | codes
+            | {name: value for name, value in codes.items() if value}
             | {f"{name}_unit": unit for name, unit in self.units.items()}
         )
 
@@ -91,6 +93,9 @@ class TreeSchema(Schema, frozen=True):
                 if field := _find(roles, role):
                     fields[role] = field
             roles.found[role] = [fields[role]] if role in fields else []
+        with suppress(InputError):  # as the refusals of plot and block say
+            if enclosing := enclosing_fields(roles):
+                fields["block"] = enclosing[0]
         with keeping_refusal(refusals, "units"):
             units = {n: u for n, u in size_units(roles).items() if SIZE_ROLES[n] in fields}
         if "units" in refusals and _dbh_stands_alone(roles):
@@ -119,7 +124,8 @@ class TreeSchema(Schema, frozen=True):
         with keeping_refusal(refusals, "ground"):
             ground = roles.ground()
         decided = fields, units, from_years, tuple(species), own_species, chosen, reasons, ground
-        return cls(*decided, refusals=refusals, marks=dict(table.marks or {}))
+        count = "" if "weight" in fields or "dead" in fields else count_field(roles) or ""
+        return cls(*decided, count, refusals=refusals, marks=dict(table.marks or {}))
 
 
 def _dbh_stands_alone(roles: Roles) -> bool:

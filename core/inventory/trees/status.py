@@ -7,12 +7,14 @@ import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow.compute as pc
+from msgspec import structs
 
 from ...arrays import Bools, Floats, Ints
 from ...errors import InputError, listing
 from ...feedback import warn
 from ...io.sheets import MISSING
-from ...io.table import Table
+from ...io.table import Table, is_text
 from ...options.trees import SurveyOptions
 from .presets import StatusRule, general_preset
 from .roles import Survey
@@ -21,6 +23,8 @@ STATES = ("alive", "dead", "felled", "lost", "new")
 ALIVE, DEAD, FELLED, LOST, NEW = range(len(STATES))
 _UNSET = -1
 _STRAY_SHARE = 0.001  # of rows with unknown codes, up to which they pass for typing errors
+_REMARKS = re.compile("(?i)remark|note|comment|备注|说明")
+_NO_STATUS = re.compile(r"(?i)top|crown|branch|leader|neighbo|host|[梢冠枝]")  # of other things
 DIED = StatusRule(dead=("1", "true", "t", "yes", "y"), alive=("0", "false", "f", "no", "n"))
 
 
@@ -103,7 +107,31 @@ def _rules(source: Survey, role: str) -> Sequence[tuple[str, StatusRule]]:
         rules += [(rules[0][0], rule) for rule in words]
     if not rules and role == "status":
         rules = [(field, rule) for field in source.fields("dead") for rule in (DIED, *words)]
+    if not (rules or options.status or options.dead) and role == "status":
+        rules = [(rule.field[0], rule) for rule in worded_status(source)]
+        source.found["codes"] = [field for field, _ in rules]
     return [(rules[0][0], own), *rules] if rules else []
+
+
+def worded_status(source: Survey) -> tuple[StatusRule, ...]:
+    """Return the rule for a field of any name whose words say which trees are dead.
+
+    It holds nothing else, or it is that of remarks or species, in which crews note the dead.
+    """
+    (words,), table = general_preset().status, source.table
+    known = {word for state in STATES for word in getattr(words, state)} | set(MISSING)
+    dead = {word for word in words.dead if word != "d"}
+    taken = {*source.search("first_status"), *source.found.get("first_status", ())}
+    for field, column in table.columns.items():
+        if field in taken or _NO_STATUS.search(field) or not is_text(column):
+            continue
+        free = _REMARKS.search(field) or field in source.search("tree_species")
+        if not free and len(pc.unique(column[:1000])) > len(known):
+            continue
+        found = set(map(_plain, table.codes(field)[1]))
+        if found & dead and (free or found <= known):
+            return (structs.replace(words, field=(field,), alive=("*",) if free else words.alive),)
+    return ()
 
 
 def _unknown_codes(source: Survey, field: str, unset: Bools) -> Bools:

@@ -24,14 +24,18 @@ from ..units import named_unit
 from . import measures
 from .dated_fields import with_dated_fields
 from .history import warn_of_revived
+from .paired_fields import with_paired_fields
 from .plot_facts import matching_rows, read_facts, read_plots, require_key
 from .presets import Preset, choose_preset
-from .roles import Survey
+from .roles import Survey, enclosing_fields
 from .status import ALIVE, DEAD, FELLED, LOST, NEW, absent_state, has_status, read_states
 from .vigour import is_impossible, quality_classes
 from .visits import number_visits, numbers_restart, one_visit
+from .weights import count_field, read_counts, weights
 
 FURTHER = "further:"  # marks a user's own field among the records' columns
+_NAMES_A_TIME = re.compile("年度|年份|年月|间隔|时间|日期|year|date|interval")
+_OTHER_TIME = re.compile("造林|栽|种植|采伐|录入|修改|更新|plant|harvest|update|origin")
 _NAMES_A_VISIT = re.compile(r"\d|前期|qqxj|fate|outcome")
 
 
@@ -45,6 +49,7 @@ class Records:
     first: Survey
     plot_key: list[str]  # the roles that identify a plot
     perhaps_one_visit: bool
+    unread_times: list[str]  # fields that may date the visits, by their names
 
 
 def read_records(options: SurveyOptions) -> Records:
@@ -58,7 +63,9 @@ def read_records(options: SurveyOptions) -> Records:
         )
     )
     preset = choose_preset(options, surveys[0])
-    trees = [Survey(table, options, preset) for table in surveys]
+    if enclosing := enclosing_fields(Survey(surveys[0], options, preset)):
+        options = SurveyOptions.of(options, block="+".join(enclosing))
+    trees = [with_paired_fields(Survey(table, options, preset)) for table in surveys]
     plots = [Survey(table, options, preset) for table in plot_tables]
     if len(trees) == 1:
         trees = [with_dated_fields(trees[0])]
@@ -66,16 +73,18 @@ def read_records(options: SurveyOptions) -> Records:
         source.field("plot")
     trees[0].field("tree_dbh")
     parts = [read_facts(source) for source in trees]
-    wide = len(trees) == 1 and _is_wide(trees[0], parts[0], ["plot"])
+    spans = len(trees) > 1 and _are_intervals(trees, parts)
+    wide = spans or (len(trees) == 1 and _is_wide(trees[0], parts[0], ["plot"]))
     key = ["plot"]
     if any(numbers_restart(part, options, wide=wide) for part in parts):
         key = ["block", "plot"]
         note("Plot numbers start again in each block, so a plot is named by both.")
-        wide = len(trees) == 1 and _is_wide(trees[0], parts[0], key)
+        wide = spans or (len(trees) == 1 and _is_wide(trees[0], parts[0], key))
     unsure = wide and not _shows_second_visit(trees[0], parts[0])
     # Otherwise the dead trees of one survey would pass for the deaths of an interval.
     dated = ("survey" in parts[0] or "year" in parts[0]) and not (options.status or plots)
-    if unsure and (dated or not has_status(trees[0])):
+    present = trees[0].fields("tree_dbh") == trees[0].fields("later_dbh") and not options.tree_dbh
+    if unsure and (dated or present or not has_status(trees[0])):
         raise one_visit(surveys[0])
     plot_facts = [read_plots(source, trees[0], key) for source in plots]
 
@@ -101,11 +110,49 @@ def read_records(options: SurveyOptions) -> Records:
             )
         _add_trees(part, source, wide)
         part.columns["file"] = pa.chunked_array([np.full(len(part), place, np.int8)])
-        if place < max(len(trees) - 1, 1):  # the last survey is no tree's first visit
+        if wide or place < max(len(trees) - 1, 1):  # the last survey is no tree's first visit
             joined += [(name, source.table.columns[name]) for name in source.further_fields()]
             part.columns |= {FURTHER + name: column for name, column in joined}
     _refuse_unknown_fields(options, trees + plots)
-    return Records(_stacked(parts), wide, preset, trees[0], key, unsure)
+    return Records(
+        _stacked(parts), wide, preset, trees[0], key, unsure, _unread_times(trees + plots)
+    )
+
+
+def _unread_times(sources: Sequence[Survey]) -> list[str]:
+    names = (
+        field
+        for source in sources
+        for field, column in source.table.columns.items()
+        if not any(field in fields for fields in source.found.values())
+        if _NAMES_A_TIME.search(name := field.lower()) and not _OTHER_TIME.search(name)
+        if column.null_count < len(column)
+    )
+    return list(dict.fromkeys(names))
+
+
+def _has_two_diameters(source: Survey) -> bool:
+    return source.fields("later_dbh") not in ([], source.fields("tree_dbh"))
+
+
+def _repeats_earlier(source: Survey) -> bool:
+    """Say whether a second DBH is surely a later one, and not of another stem or direction."""
+    return bool(source.preset.recognised_by) or "paired" in source.found
+
+
+def _are_intervals(sources: Sequence[Survey], facts: Sequence[Table]) -> bool:
+    """Say whether each of several tables has both visits of an interval on a row."""
+    if sources[0].options.layout == "stacked" or not all(map(_has_two_diameters, sources)):
+        return False
+    if all("later_year" in part or "interval" in part for part in facts):
+        return True
+    if _repeats_earlier(sources[0]):
+        note(
+            "{table} is read as one survey, so the interval before it is not used. To use that "
+            "too, stack the surveys in one table.",
+            table=sources[0].table.name,
+        )
+    return False
 
 
 def stated_basal_area(records: Table) -> str | None:
@@ -117,8 +164,7 @@ def stated_basal_area(records: Table) -> str | None:
 def _is_wide(source: Survey, facts: Table, key: list[str]) -> bool:
     if source.options.layout != "auto":
         return source.options.layout == "wide"
-    both = source.fields("later_dbh") and source.fields("later_dbh") != source.fields("tree_dbh")
-    if both or source.fields("first_status") or "later_year" in facts:
+    if _has_two_diameters(source) or source.fields("first_status") or "later_year" in facts:
         return True
     if source.fields("previous"):
         return False
@@ -137,12 +183,11 @@ def _is_wide(source: Survey, facts: Table, key: list[str]) -> bool:
 
 def _shows_second_visit(source: Survey, facts: Table) -> bool:
     """Say whether anything in a table with a row for each tree speaks of a later visit."""
-    first, later = source.fields("tree_dbh"), source.fields("later_dbh")
-    names = [*first, *source.fields("status"), *source.fields("year")]
+    names = [*source.fields("tree_dbh"), *source.fields("status"), *source.fields("year")]
     return bool(
         source.options.layout == "wide"
         or any(role in facts for role in ("later_year", "interval"))
-        or (later and later != first)
+        or _has_two_diameters(source)
         or source.fields("first_status")
         or source.search("dead")
         or any(_NAMES_A_VISIT.search(plain_name(name)) for name in names)
@@ -150,7 +195,7 @@ def _shows_second_visit(source: Survey, facts: Table) -> bool:
 
 
 def _add_trees(part: Table, source: Survey, wide: bool) -> None:
-    if not wide and source.preset.recognised_by and not source.options.tree_dbh:
+    if not wide and _repeats_earlier(source) and not source.options.tree_dbh:
         # A survey that repeats the earlier DBH has its own in the later field.
         source.found["tree_dbh"] = source.fields("later_dbh") or source.fields("tree_dbh")
     dbh, height = measures.sizes(source)
@@ -159,8 +204,13 @@ def _add_trees(part: Table, source: Survey, wide: bool) -> None:
         for role in ("tree", "stem", "record", "previous", "subplot", "tree_species")
     }
     found |= {role: source.numbers(role) for role in ("crown_width_m", "crown_ratio_pct")}
-    found |= {"dbh_cm": dbh, "height_m": height, "weight": measures.weights(source, part, dbh)}
-    found |= measures.positions(source, np.asarray(found["weight"]))
+    found |= {"dbh_cm": dbh, "height_m": height, "weight": (weight := weights(source, part, dbh))}
+    found |= measures.positions(source, weight)
+    by_area = source.options.plot_area or source.options.plot_radii or not source.fields("weight")
+    if by_area and (counts := count_field(source)):
+        count = read_counts(source.table, counts)
+        source.found["count"] = [counts]
+        found |= {"count": count, "weight": np.where(count > 0, weight * count, np.nan)}
     found[QUALITY] = quality_classes(source, wide=wide)
     if wide:
         later = source.numbers("later_dbh")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 
 from ...arrays import Bools, Floats, Ints, group_extremes, renumber
 from ...errors import InputError, listing
@@ -13,7 +12,7 @@ from ...feedback import note, warn
 from ...io.table import Table
 from ...options.field_names import plain_name
 from ...options.trees import SurveyOptions
-from ..keys import key_numbers
+from ..keys import has_spellings, key_numbers
 from .times import FIRST_YEAR, order_of_names
 
 BARE_YEAR_NAMES = ("year", "年份")  # which may be of the planting as well as of the visit
@@ -106,22 +105,17 @@ def numbers_restart(facts: Table, options: SurveyOptions, *, wide: bool) -> bool
     """Say whether blocks share plot numbers. A plot that only changed its block does not count."""
     if "block" not in facts:
         return False
-    (plot,), (block,) = (key_numbers((facts, [r]), ignore_zeros=True) for r in ("plot", "block"))
+    (plot,), (block,) = (key_numbers((facts, [r]), loose=True) for r in ("plot", "block"))
     nested = combined(plot, block)
     nested[np.bincount(nested + 1)[nested + 1] == 1] = -1  # one row may be a slip
     return bool(coexist(plot, nested, *_periods(facts, options, wide=wide)).any())
 
 
-def has_zeros(table: Table, roles: Sequence[str]) -> bool:
-    starts = (pc.match_substring_regex(pc.unique(table.columns[r]), r"^0\d+$") for r in roles)
-    return any(pc.any(start).as_py() for start in starts)
-
-
 def number_plots(table: Table, key: Sequence[str], options: SurveyOptions, *, wide: bool) -> Ints:
-    """Number the plots. 07 is the plot 7, unless both were there at one time."""
+    """Number the plots. 07 is the plot 7 and p7 is P7, unless both were there at one time."""
     (plot,) = key_numbers((table, key))
-    if has_zeros(table, key):
-        (loose,) = key_numbers((table, key), ignore_zeros=True)
+    if has_spellings(table, key):
+        (loose,) = key_numbers((table, key), loose=True)
         apart = coexist(loose, plot, *_periods(table, options, wide=wide))
         plot = combined(loose, np.where(apart, plot, 0))
     for role in key:
