@@ -1,18 +1,41 @@
-"""The advice of each error and warning works when it is followed. All data here are synthetic.
+"""The advice of each message about models works when it is followed. All data are synthetic."""
 
-A case spoils the options of a sound run, and then changes them as the message says. The result must
-be that of the sound run, unless the case has a check of its own.
-"""
-
-import re
 import shutil
-from functools import cache
-from itertools import count
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
+from tree_advice import (
+    AREA,
+    DBH,
+    DIED,
+    FIRST,
+    FOREIGN,
+    LISTS,
+    LIVE,
+    MODEL,
+    MU,
+    ONE_BLOCK,
+    PLOT,
+    READY,
+    ROW,
+    SECOND,
+    SHARE,
+    STANDS,
+    SYNONYMS,
+    THICK,
+    TWO_DATES,
+    WIDE,
+    cases,
+    follow,
+    is_predicted,
+    mortality,
+    renamed,
+    runner,
+    stacked,
+    trees,
+)
 
 import silvasite
 from silvasite.core.errors import InputError
@@ -21,167 +44,8 @@ from silvasite.core.tools import TOOLS
 
 pytestmark = pytest.mark.filterwarnings("ignore::silvasite.SilvasiteWarning")
 
-ROW, RANDOM = np.arange(300), np.random.default_rng(0)
-PLOT, DBH = ROW // 25 + 1, (RANDOM.uniform(8, 28, 300) * (0.8 + ROW // 25 / 24)).round(1)
-DIED = RANDOM.random(300) < 0.25 - DBH / 200
-FIRST = pd.DataFrame({"plot": PLOT, "tree": ROW % 25 + 1, "dbh": DBH, "tph": 25.0, "status": "a"})
-SECOND = FIRST.assign(dbh=np.where(DIED, np.nan, DBH + 1), status=np.where(DIED, "dead", "alive"))
-WIDE = FIRST.assign(status=SECOND.status, year1=2010, year2=2015)
-BARE, TIMELESS = WIDE.drop(columns="tph"), WIDE.drop(columns=["year1", "year2"])
-LIVE = FIRST.drop(columns="status")
-AREA = (25 * np.pi * (FIRST.dbh / 200) ** 2).groupby(PLOT).transform("sum")
-READY = LIVE.assign(dead=DIED.astype(int), interval=5, plot_ba_m2ha=AREA)
-PLOTS = pd.DataFrame({"plot": range(1, 13), "elevation": 500})
-EASTINGS = PLOTS.assign(easting=500_000, northing=3_000_000)
-MU = np.where(PLOT > 9, 25 / 15, 25)
-BURNT = WIDE.assign(status=WIDE.status.mask(PLOT == 1, "dead"))
-SHARE = RANDOM.integers(3, 8, 300) * 10
-STANDS = pd.DataFrame(
-    {
-        "stand_id": ROW + 1,
-        "dbh": DBH,
-        "height": (1.3 + DBH**0.8 * RANDOM.uniform(0.8, 1.2, 300)).round(1),
-        "stems_ha": (14_000 / DBH * RANDOM.uniform(0.6, 1.4, 300)).round(),
-        "sp1": np.array(["Pinus nigra", "Abies alba", "Pinus pinea"])[ROW % 3],
-        "pct1": SHARE,
-        "sp2": np.array(["Quercus ilex", "Fagus sylvatica"])[ROW % 2],
-        "pct2": 100 - SHARE,
-    }
-)
-LISTS = LIVE.rename(columns={"plot": "stand_id"})
-GRADED = STANDS.assign(site_grade=ROW % 3 + 1, bio1=ROW % 3 + DBH / 9, block=ROW // 200, sheet=PLOT)
-MODEL = {"model": "glm", "predictors": "dbh_cm"}
-
-# Each tool's sound options, and what must come out the same. Names in capitals are saved models.
-SOUND = {
-    "prepare-trees": ({"trees": WIDE}, ["dbh_cm", "dead", "interval_years", "plot_ba_m2ha"]),
-    "fit-mortality": ({"trees": READY, **MODEL}, ["trees", "deaths"]),
-    "predict-mortality": ({"trees": LIVE, "model": "MORTALITY"}, ["p_dead"]),
-    "stand-risk": ({"stands": STANDS[:12], "trees": LISTS, "model": "MORTALITY"}, ["stems_lost"]),
-    "site-form": ({"stands": STANDS, "curve": "richards"}, ["site_form"]),
-    "forest-types": ({"stands": STANDS}, ["twin_group"]),
-    "fit-site-quality": ({"stands": GRADED, "model": "knn", "stand_block": "sheet"}, ["stands"]),
-    "check-stands": ({"stands": STANDS}, ["problem_level"]),
-}
-
-
-def stacked(field="year", values=(2010, 2015), first=FIRST, second=SECOND):
-    parts = (table.assign(**{field: v}) for table, v in zip((first, second), values, strict=True))
-    return pd.concat(parts, ignore_index=True)
-
-
-def renamed(table, **names):
-    return table.rename(columns=names)
-
-
-def everywhere(field, value):
-    return lambda out: np.allclose(out[field], value, rtol=1e-3)
-
-
-def has_rows(rows):
-    return lambda out: len(out) == rows
-
-
-def is_predicted(out):
-    return out.p_dead.between(0, 0.2).all()
-
-
-def cases(tool, *rows):
-    """A row is the message, the fault, and one or more ways to mend it, each maybe with a check."""
-    for message, fault, *ways in rows:
-        ways = [way if isinstance(way, tuple) else (way, None) for way in ways]
-        yield pytest.param(tool, message, fault, ways, id=f"{tool}: {message}")
-
-
-def trees(table, **options):
-    return {"trees": table, **options}
-
-
-TWO_DATES = stacked("date", ("spring", "autumn"), LISTS, LISTS)
-RESTART = WIDE.assign(block=PLOT // 7, plot=PLOT % 7)
-REVERSED = WIDE.assign(year1=2015, year2=2010, status1=WIDE.status, status2="alive")
-NUMBERED = stacked("survey", (1, 2))
-ABSENT = stacked(second=SECOND[~DIED])
-THICK = LIVE.drop(columns="tph").assign(dbh=np.where(PLOT > 10, 110 + DBH, DBH * 0.9))
-THICK = THICK.assign(dead=READY.dead, interval=5)
-FOREIGN = STANDS.replace({name: name[::-1] for name in (*STANDS.sp1[:3], *STANDS.sp2[:2])})
-SYNONYMS = pd.DataFrame({"species": [*STANDS.sp1[:3], *STANDS.sp2[:2]]})
-SYNONYMS["synonyms"] = SYNONYMS.species.str[::-1]
-ONE_BLOCK = READY.assign(block=1)
-
 # fmt: off
 CASES = [
-    *cases(
-        "prepare-trees",
-        ("disagrees with the years", trees(WIDE.assign(interval=15)),
-         trees(WIDE.assign(interval=5)), trees(WIDE)),
-        ("is found again", trees(stacked().assign(tree=range(600), label=np.tile(ROW, 2))),
-         {"tree": "label"}),
-        ("occurs twice", trees(renamed(RESTART, block="zone")), {"block": "zone"}),
-        ("years are missing", trees(WIDE.assign(year2=WIDE.year2.mask(PLOT == 1))), {"years": 5}),
-        ("correct those years", trees(NUMBERED.assign(survey=NUMBERED.survey[:-1]), years=5),
-         trees(NUMBERED)),
-        ("were not found again and", trees(stacked(second=SECOND[ROW % 4 > 0])),
-         ({"absent_trees": "dead"}, lambda out: out.dead.sum() == (DIED | (ROW % 4 == 0)).sum())),
-        ("its plots come to", trees(BARE.assign(plot_area_ha=400)),
-         {"plot_area": 400}, trees(BARE.assign(plot_area_m2=400))),
-        ("equally many", trees(BARE, plot_radii="11.283792,15"),
-         {"plot_radii": "11.283792,15", "radii_from_dbh": "7.5,62.5"}),
-        ("none is used", trees(BARE, weight_unit="mu"), {"weight_unit": None, "plot_area": 400}),
-        ("has no block field", trees(RESTART, plots=PLOTS.assign(plot=PLOTS["plot"] % 7)),
-         {"plots": PLOTS.assign(block=PLOTS["plot"] // 7, plot=PLOTS["plot"] % 7)}),
-        ("has no block field. Add it", trees(WIDE.assign(block=ROW % 2), plots=PLOTS),
-         {"block": "none"}),
-        ("in what CRS", {"plots": EASTINGS},
-         ({"coordinate_crs": "EPSG:32650"}, everywhere("lon", 117))),
-        ("no field that identifies", {"plots": renamed(PLOTS, plot="plot_visit")},
-         ({"plots": PLOTS}, everywhere("elevation", 500))),
-        ("No plot of", {"plots": PLOTS.assign(plot=range(21, 33), old=range(1, 13))},
-         ({"plots_key": "old"}, everywhere("elevation", 500))),
-        ("two rows for plot", {"plots": stacked("stand_age", (30, 35), PLOTS, PLOTS)},
-         ({"plots": stacked(first=PLOTS.assign(stand_age=30), second=PLOTS.assign(stand_age=35))},
-          everywhere("stand_age", 30))),
-        ("add up to", trees(WIDE.assign(tph=25 / 2.4710538, plot_ba_m2ha=AREA)),
-         {"weight_unit": "acre"}),
-        ("as if for a mu", trees(WIDE.assign(tph=MU)), trees(WIDE),
-         ({"weight_unit": "ha"}, everywhere("trees_per_ha", MU))),
-        ("weighted for a mu", trees(WIDE.assign(tph=np.where(PLOT == 1, 1, 25))),
-         ({"weight_unit": "ha"}, has_rows(300))),
-        ("a typical plot has only", trees(WIDE.assign(tph=25 / 15)), {"weight_unit": "mu"}),
-        ("more than any forest", trees(WIDE.assign(dbh=DBH * 2, tph=250)),
-         ({"tree_dbh_unit": "mm"}, everywhere("dbh_cm", DBH / 5))),
-        ("how large the plots are", trees(BARE.assign(factor=25)),
-         {"weight": "factor"}, {"plot_area": 400}, {"plot_radii": "11.283792"}),
-        ("give no interval", trees(TIMELESS.assign(gap=5)), {"years": 5}, {"interval": "gap"}),
-        ("no interval, so", trees(renamed(stacked(), year="when").assign(survey=lambda t: t.when)),
-         {"year": "when"}),
-        ("needs both. Check", trees(WIDE.assign(status="alive", later=WIDE.status)),
-         {"status": "later"}),
-        ("Every plot is disturbed", trees(WIDE.assign(status=np.where(ROW % 25, "d", "a")),
-                                          drop_disturbed=True),
-         ({"drop_disturbed": None}, has_rows(300))),
-        ("nearly all trees died", trees(BURNT), ({"drop_disturbed": True}, has_rows(275))),
-        ("is empty for", trees(WIDE.assign(dbh=SECOND.dbh, before=DBH)), {"tree_dbh": "before"}),
-        ("if each visit has its own row", trees(stacked().assign(dead=lambda t: t.pop("status"),
-                                                                 interval=5)),
-         {"layout": "stacked"}),
-        ("died have no weight", trees(WIDE.assign(tph=np.where(DIED, np.nan, 25), before=25)),
-         {"weight": "before"}, {"plot_area": 400}, {"plot_radii": "11.283792"}),
-        ("--third needs", trees(FIRST, third=SECOND, years=5), {"third": None, "second": SECOND}),
-        ("is not a date", trees(stacked("date", ("wet", "dry")).assign(when=stacked().year)),
-         {"year": "when"}),
-        ("most trees get thinner", trees(stacked("survey", (2, 1)), years=5),
-         {"survey_order": "2,1"}),
-        ("the visits seem to be in reverse", trees(REVERSED.drop(columns="status")),
-         {"year": "year2", "later_year": "year1", "status": "status1", "first_status": "status2"}),
-        ("must list every survey", trees(stacked("survey", "xy"), survey_order="x", years=5),
-         {"survey_order": "x,y"}),
-        ("order a plot's visits", trees(stacked("visit_id", "ba").assign(when=stacked().year),
-                                        layout="stacked", years=5),
-         {"year": "when"}, {"survey": "when"}),
-        ("gives the outcome away", trees(WIDE.assign(bark=SECOND.dbh), keep="bark"),
-         trees(WIDE.assign(bark=DBH))),
-    ),
     *cases(
         "fit-mortality",
         ("Check that 1 marks", trees(READY.assign(dead=0)), trees(READY)),
@@ -225,6 +89,8 @@ CASES = [
         "stand-risk",
         ("several dates", trees(TWO_DATES), trees(stacked("date", ("2010-04-30", "2010-11-30"),
                                                           LISTS[::2], LISTS))),
+        ("all count as alive", trees(stacked("dead", (0, 1), LISTS, LISTS[::3]).assign(interval=5)),
+         {"dead": "dead"}),
         ("fitted without intervals", {"model": "TIMELESS"}, {"model": "MORTALITY"}),
         ("no stand has all",
          {"stands": STANDS[:12].assign(stems_ha=STANDS.stems_ha[:6], dbh=STANDS.dbh[6:]),
@@ -270,64 +136,12 @@ CASES = [
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    """Run a tool on data frames. Return its table, or else its summary, and its warnings."""
-    folder, turns = tmp_path_factory.mktemp("advice"), count()
-    fits = {
-        "MORTALITY": lambda: mortality(
-            "glm", ["dbh_cm", "bal_m2ha"], silvasite.prepare_trees(WIDE)
-        ),
-        "GLMM": lambda: mortality("glmm", ["dbh_cm"], READY.assign(dead=DIED | (ROW < 18))),
-        "RATIOS": lambda: mortality("glm", ["plot_qmd_cm"], READY),
-        "TIMELESS": lambda: mortality("glm", ["dbh_cm"], READY.drop(columns="interval")),
-        "CURVES": lambda: silvasite.SiteFormModel(curve="richards").fit(STANDS),
-        "TYPING": lambda: silvasite.ForestTypeModel().fit(STANDS),
-    }
-
-    @cache
-    def saved(name):
-        fits[name]().save(path := folder / f"{name}.silva")
-        return path
-
-    def as_file(name, value):
-        if isinstance(value, pd.DataFrame):
-            value.to_csv(path := folder / f"{name}.csv", index=False)
-            return path
-        return saved(value) if value in fits else folder / value if value == "t.txt" else value
-
-    def run(tool, options):
-        output = folder / f"{next(turns)}.{'silva' if tool.startswith('fit') else 'csv'}"
-        given = {name: as_file(name, value) for name, value in options.items() if value is not None}
-        summary = TOOLS[tool](**given, output=output).run()
-        found = pd.read_csv(output) if output.suffix == ".csv" else summary
-        return found, " ".join(summary["warnings"])
-
-    run.sound = cache(lambda tool: run(tool, SOUND[tool][0])[0])
-    return run
-
-
-def mortality(model, predictors, table):
-    return silvasite.MortalityModel(model=model, predictors=predictors).fit(table)
+    return runner(tmp_path_factory.mktemp("advice"))
 
 
 @pytest.mark.parametrize(("tool", "message", "fault", "ways"), CASES)
 def test_the_advice_works(run, tool, message, fault, ways):
-    sound, results = SOUND[tool]
-    try:
-        said = run(tool, sound | fault)[1]
-    except InputError as error:
-        said = str(error)
-    assert re.search(message, said)
-    for advice, check in ways:
-        for option in advice.keys() - (sound | fault).keys() - {"curves", "model"}:
-            assert "--" + option.replace("_", "-") in said
-        found, warnings = run(tool, sound | fault | advice)
-        assert not re.search(message, warnings)
-        if check:
-            assert check(found)
-        for name in () if check else results:
-            assert np.array(found[name]).tolist() == pytest.approx(
-                np.array(run.sound(tool)[name]).tolist(), rel=1e-4, nan_ok=True
-            )
+    follow(run, tool, message, fault, ways)
 
 
 @pytest.mark.parametrize(
