@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 import pyproj
 import shapely
 
@@ -191,6 +192,8 @@ def _stray_boxes(xy: Floats, crs: pyproj.CRS, *, drawn: bool = False) -> tuple[B
     unit = 1 if crs.is_geographic else METRES_IN_A_DEGREE / crs.axis_info[0].unit_conversion_factor
     if not len(xy) or np.ptp(xy, axis=0).max() < unit:  # as in most inventories
         return ()
+    if _lie_together(xy, crs, unit / 2):
+        return ()
     xy = distinct_xy(xy)[0]
     lonlat = _lonlat(xy, crs)
     lost = np.isnan(lonlat[:, 0])
@@ -202,6 +205,15 @@ def _stray_boxes(xy: Floats, crs: pyproj.CRS, *, drawn: bool = False) -> tuple[B
         # The margin takes in neighbours that a large layer's sample lacks.
         boxes.append(np.append(region.min(axis=0) - unit / 2, region.max(axis=0) + unit / 2))
     return tuple(tuple(box.tolist()) for box in boxes)
+
+
+def _lie_together(xy: Floats, crs: pyproj.CRS, side: float) -> bool:
+    """Say whether the places are one region, going by a single place in each square of `side`."""
+    squares = pa.array(np.floor(xy / side) @ [2**20, 1]).dictionary_encode()
+    some = np.zeros(len(squares.dictionary), np.int64)
+    some[squares.indices.to_numpy()] = np.arange(len(xy))
+    lonlat = _lonlat(xy[some], crs)
+    return not np.isnan(lonlat).any() and len(_regions(lonlat)) == 1
 
 
 def _stray_regions(xy: Floats, lonlat: Floats, *, drawn: bool) -> list[Floats]:

@@ -99,7 +99,9 @@ def _thickest(source: Roles, dbh: Floats) -> float:
 
 def within_limits(name: str, values: Floats) -> Floats:
     """Return a predictor without the values that no tree or plot has."""
-    low, high = _POSSIBLE.get(name, (-np.inf, np.inf))
+    if name not in _POSSIBLE:
+        return values
+    low, high = _POSSIBLE[name]
     return np.where((values < low) | (values > high), np.nan, values)
 
 
@@ -111,7 +113,8 @@ def read_tree_size(table: Table, fields: Sequence[str], size: str, unit: str) ->
 
 def _mean(table: Table, fields: Sequence[str | None]) -> Floats:
     """Several fields, such as crossed diameters, give their mean."""
-    return np.mean([read_dbh_or_height(table, field) for field in fields or [None]], axis=0)
+    parts = [read_dbh_or_height(table, field) for field in fields or [None]]
+    return np.mean(parts, axis=0) if parts[1:] else parts[0]
 
 
 def _stated(*units: str) -> str:

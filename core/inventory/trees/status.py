@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import structs
 
@@ -126,12 +127,16 @@ def worded_status(source: Survey) -> tuple[StatusRule, ...]:
         if field in taken or _NO_STATUS.search(field) or not is_text(column):
             continue
         free = _REMARKS.search(field) or field in source.search("tree_species")
-        if not free and len(pc.unique(column[:1000])) > len(known):
+        if not (free or known.issuperset(_words(column[:100]))):
             continue
-        found = set(map(_plain, table.codes(field)[1]))
+        found = set(_words(column))
         if found & dead and (free or found <= known):
             return (structs.replace(words, field=(field,), alive=("*",) if free else words.alive),)
     return ()
+
+
+def _words(column: pa.ChunkedArray) -> Iterator[str]:
+    return (_plain(text.strip()) for text in pc.unique(column).to_pylist() if text)
 
 
 def _unknown_codes(source: Survey, field: str, unset: Bools) -> Bools:
