@@ -28,7 +28,17 @@ _APART: dict[float, float] = {
 }
 _SIZE_MARKS = (999, 999.9, 999.99)
 _CLASS_CODES = {*MISSING, "0", "-1", "-9", "-99", "-999", "-9999", "999", "9999", "99999"}
-_CLASS_CODES |= {"unknown", "no data", "nodata", "missing", "未知", "未调查", "无数据"}
+_CLASS_CODES |= {
+    "unknown",
+    "no data",
+    "nodata",
+    "missing",
+    "未知",
+    "未调查",
+    "无数据",
+    "未测",
+    "不详",
+}
 
 
 def is_mark(values: np.ndarray) -> Bools:

@@ -8,7 +8,6 @@ import gzip
 import io
 import re
 import unicodedata
-import warnings
 import zlib
 from collections import Counter
 from collections.abc import Iterable
@@ -23,9 +22,12 @@ import pyarrow.csv
 from ..errors import InputError, listing
 from ..feedback import note
 from ..parallel import side_by_side
+from .headers import two_row_header, unmerged
+from .total_rows import total_rows
 
 MAX_TEXT_BYTES = 2_000_000_000  # some 15 million trees; an Arrow column holds no more
 MAX_COLUMNS = 5000
+_FEW_COLUMNS = 5
 _FIRST_BYTES = 100_000_000  # a file within this size is unpacked only once
 _PLAIN_BYTES = bytes(range(32, 127)) + b"\t\r\n"
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16"]
@@ -33,12 +35,14 @@ _RELIABLE_ENCODINGS = [*_UNICODE, "gb18030", "cp1251"]
 _AMBIGUOUS_ENCODINGS = ["cp1252", "cp1250", "big5"]  # chardet confuses these on a table's few words
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "<null>", "none", "-", "--", "—", "–", "."]
 MISSING += ["#div/0!", "#value!", "#ref!", "#num!", "#name?"]  # a workbook's errors are empty too
+MISSING += ["/", "／", "\\", "－", "——", "---"]
+# These mean no value among measurements, but may be classes among codes: 无 is also "no aspect".
+_NO_MEASURE = ["无", "無", "空", "缺", "缺测", "未测", "未调查", "不详", "×", "?", "нет", "н/д"]
 # Text in GBK, UTF-8 or Windows-1251 that was read as Latin-1, or lost its letters altogether.
 GARBLED = re.compile("\ufffd|[À-ÿ][\x80-\x9f¡-ª¬-¯²-¹¼-¿]|[¡-ÿ]{4}|[0-9][?]+[0-9]")
 FORMULA_START = r"[=+@\t\r-]"
 _ESCAPED_FORMULA = f"^'('*{FORMULA_START})"  # the apostrophe that `write_table` adds
 _NUMBER = r"^[-+]?(\d+{point}?\d*|{point}\d+)([eE][-+]?\d+)?$"
-_TOTAL = r"(?i)^((sub|grand )?totals?|suma?|[合总小] *计|итого|всего|razem)[:：]?$"
 _CODE = r"^(0\d+|\d{16,})$"  # leading zeros, or more digits than a float holds
 
 
@@ -115,22 +119,28 @@ def read_workbook(path: Path, sheet: str | None) -> pa.Table:
     """Read the named sheet of a workbook, or its only table."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    merges = path.suffix.lower() != ".ods"  # python-calamine does not read those of OpenDocument
     try:
-        # python-calamine 0.12 asks for `load_merged_cells`, which 0.11 does not accept.
-        quiet = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
-        with quiet, CalamineWorkbook.from_path(path) as book:
-            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=merges)
+                for name in book.sheet_names
+            }
     except CalamineError as error:
         raise InputError("{file} cannot be read: {cause}", file=path.name, cause=error) from error
     filled = [name for name in sheets if sheets[name].height]
     tables = [name for name in filled if sheets[name].total_width]  # notes fill a single column
-    chosen = choose_layer(path, filled if sheet or not tables else tables, sheet)
-    text = io.StringIO()
+    chosen = sheets[choose_layer(path, filled if sheet or not tables else tables, sheet)]
     # A workbook holds every number as a float, but a code must read 12 and not 12.0.
-    csv.writer(text).writerows(
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-        for row in sheets[chosen].to_python()
-    )
+    rows = chosen.to_python()
+    for row in rows:
+        row[:] = [int(c) if isinstance(c, float) and c.is_integer() else c for c in row]
+    top, left = chosen.start or (0, 0)
+    spans = [
+        ((first[0] - top, first[1] - left), (last[0] - top, last[1] - left))
+        for first, last in (chosen.merged_cell_ranges if merges else ())
+    ]
+    csv.writer(text := io.StringIO()).writerows(unmerged(rows, spans))
     return _parse(text.getvalue(), path, ",")
 
 
@@ -157,7 +167,8 @@ def to_numbers(cells: pa.ChunkedArray, decimal: str = ".") -> tuple[pa.ChunkedAr
     cells = pc.replace_substring(pc.utf8_trim_whitespace(cells), "−", "-")
     valid = pc.match_substring_regex(cells, _NUMBER.format(point=f"[{decimal}]"))
     others = cells.filter(pc.invert(valid))
-    others = others.filter(pc.invert(pc.is_in(pc.utf8_lower(others), pa.array(MISSING))))
+    missing = MISSING + _NO_MEASURE if pc.any(valid).as_py() else MISSING
+    others = others.filter(pc.invert(pc.is_in(pc.utf8_lower(others), pa.array(missing))))
     # Beside a real typo, a decimal comma is not the cell to blame.
     typos = others.filter(pc.invert(pc.match_substring_regex(others, _NUMBER.format(point="[.,]"))))
     others = typos if len(typos) else others
@@ -185,8 +196,7 @@ def _parse(text: str, path: Path, separators: str) -> pa.Table:
     filled = [sum(map(bool, map(str.strip, row))) for row, _ in rows]
     if not any(filled):
         raise InputError("{file} is empty: it has no rows.", file=path.name)
-    # A title above the header fills few cells.
-    header, end = next(row for row, n in zip(rows, filled, strict=True) if n > max(filled) / 2)
+    header, end = _header(rows, filled)
     if len(header) > MAX_COLUMNS:
         raise InputError(
             "{file} has {count:,} columns; the limit is {limit:,}. Remove some.",
@@ -210,6 +220,22 @@ def _parse(text: str, path: Path, separators: str) -> pa.Table:
     return pa.table(converted, names=list(columns))
 
 
+def _header(rows: list[tuple[list[str], int]], filled: list[int]) -> tuple[list[str], int]:
+    """Return the fields' names, and the line after which the data start."""
+    # A title above the header fills few cells.
+    last = next(row for row, count in enumerate(filled) if count > max(filled) / 2)
+    names = rows[last][0]
+    for top in range(max(last - 1, 0), last + 1):
+        if joined := two_row_header([cells for cells, _ in rows[top : top + 3]]):
+            names, last = joined, top + 1
+            break
+    numbers = [str(place + 1) for place in range(len(names))]  # forms number their columns
+    below = [cell.removesuffix(".0") for cells, _ in rows[last + 1 : last + 2] for cell in cells]
+    if len(names) > _FEW_COLUMNS and below == numbers:
+        last += 1
+    return names, rows[last][1]
+
+
 def _count_regular_rows(lines: list[str], separator: str) -> int:
     """Count the rows that have the most common width, among those with several cells."""
     widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if len(row) > 1)
@@ -222,7 +248,7 @@ def _data_rows(cells: pa.Table, names: list[str], path: Path) -> pa.Table:
     repeat = _in_all(pc.fill_null(pc.equal(c, name), not name) for c, name in pairs)
     dashes = pa.array([None, "-", "--", "—"])
     blank = _in_all(pc.is_in(column, dashes) for column in cells.columns)
-    total = pc.match_substring_regex(pc.coalesce(*cells.columns), _TOTAL).fill_null(False)
+    total = pa.array(total_rows(cells))
     if count := pc.sum(total).as_py():
         note("{file}: rows of totals are left out ({count}).", file=path.name, count=count)
     unwanted = pc.or_(pc.or_(repeat, blank), total)
@@ -306,6 +332,10 @@ def _convert_column(cells: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
 
 
 def _are_codes(distinct: pa.ChunkedArray, numbers: pa.ChunkedArray) -> bool:
-    """Return whether conversion would lose information, as with 007, or 1.1 beside 1.10."""
+    """Return whether conversion would lose information, as with 007, 1.1 beside 1.10, or 无."""
     dotted = numbers.filter(pc.match_substring_regex(distinct, r"^\d+\.[1-9]0?$"))
+    words = pc.utf8_lower(distinct.filter(pc.is_null(numbers)))
+    worded = pc.any(pc.is_in(words, pa.array(_NO_MEASURE))).as_py()
+    if worded and not _any_match(distinct, r"\d[.,]\d"):
+        return True
     return _any_match(distinct, _CODE) or pc.count_distinct(dotted).as_py() < len(dotted)
