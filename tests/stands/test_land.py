@@ -23,6 +23,14 @@ def not_forest(fields, **options):
         ("DI_LEI", ["0111", "0141", "0161", "0162", "0171"], ["0210", "0230", "0240", "0251"]),
         ("地类", ["乔木林地", "采伐迹地", "其它宜林地"], ["水域", "210 耕地", "建设用地"]),
         ("DLBM", ["0301", "0307"], ["0101", "1101"]),
+        (
+            "DLBM",
+            ["0301K", "0306"],
+            ["1102", "1103", "1104A", "1006", "0601", "0702", "05H1", "09"],
+        ),
+        ("DLBM", ["030100"], ["110400", "010100"]),
+        ("DLBM", ["0301"] * 4 + ["9901", "9902"], ["1104"]),
+        ("DLMC", ["可调整乔木林地"], ["养殖坑塘", "可调整果园", "工业用地"]),
         ("категория земель", ["вырубка", "гарь"], ["Болото", "озеро", "сенокос"]),
         ("COND_STATUS_CD", [1, 5], [2, 3, 4]),
         ("BCLCS_LEVEL_5", ["DE", "BU", "ES"], ["LA", "RZ", "BR"]),
@@ -31,6 +39,7 @@ def not_forest(fields, **options):
         ("dl", [111, 230], []),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*too few of its codes")
 def test_classes_are_read_only_by_a_list_that_fits(field, forest, other):
     assert not_forest({field: forest + other}) == [False] * len(forest) + [True] * len(other)
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from ...arrays import Bools, Ints, Texts
 from ...errors import InputError, listing
-from ...feedback import note, quietly
+from ...feedback import note, quietly, warn
 from ...glossary import resource_rows
 from ...io.table import Table
 from ...options.field_names import best_fits, is_chinese, plain_name
@@ -33,6 +33,7 @@ _OPEN, _FOREST, _NEVER = range(len(CLASSES))
 # In land_classes.csv: words for any field, and codes to try on one that the user names.
 _ANY_FIELD, _NAMED_FIELD = "*", "?"
 _FILLERS = re.compile(r"\b(?:land|areas?|bod(?:y|ies)|surfaces?|inland|open(?= water))\b|\(.*\)")
+_NUMBER = re.compile(r"\d+([ak]|h\da?)?")  # the land survey has 0301K, 1104A and 05H1
 _STAND_M2HA, _STAND_STEMS_HA = 5.0, 500.0  # less is scattered trees
 
 Codes = dict[str, int]
@@ -123,7 +124,16 @@ class LandSchema(msgspec.Struct, frozen=True):
                 "--site-codes, with the fact land_class and the class forest, open or not_forest.",
                 **about,
             )
-        if strange:
+        listed = _codes_to_try(field, named=named)
+        if doubted := [level for level in strange if _class_of(level, listed) >= 0]:
+            warn(
+                "{table}, field '{field}': too few of its codes ({codes}) are in the built-in list "
+                "to trust that for {doubted}, so all count as forest land. List those that are not "
+                "in --site-codes.",
+                **about,
+                doubted=listing(doubted),
+            )
+        elif strange:
             note(
                 "{table}, field '{field}': these land classes are not known, and count as forest "
                 "land: {codes}. List any that are not in --site-codes.",
@@ -159,13 +169,16 @@ def _known_fields(table: Table) -> list[str]:
 
 def _key(text: str) -> str:
     words = _FILLERS.sub("", text.casefold().replace("_", " ")).replace("其它", "其他")
+    words = words.removeprefix("可调整")  # the land survey's "may be farmed again"
     return re.sub(r"^0+(?=\d)", "", plain_name(words.removesuffix(".0").replace("ё", "е")))
 
 
 def _class_of(text: str, codes: Codes) -> int:
     """A word goes before the number in a label such as `230 水域`."""
     word, number = re.sub(r"^\d+", "", key := _key(text)), re.sub(r"\D.*", "", key)
-    return next((codes[k] for k in (key, word, word.removesuffix("s"), number) if k in codes), -1)
+    padded = number.removesuffix("00") if len(number) > 4 else number  # 110100 is 1101
+    keys = key, word, word.removesuffix("s"), number, padded
+    return next((codes[k] for k in keys if k in codes), -1)
 
 
 def _listed(field: str) -> Codes:
@@ -178,18 +191,26 @@ def _listed(field: str) -> Codes:
     }
 
 
+def _codes_to_try(field: str, *, named: bool) -> Codes:
+    return _listed(plain_name(field)) or (_listed(_NAMED_FIELD) if named else {})
+
+
 def _fitting_codes(table: Table, field: str, *, named: bool) -> Codes:
-    """Numbers mean other things in other lists, so ours must explain nearly all of them."""
-    codes = _listed(plain_name(field)) or (_listed(_NAMED_FIELD) if named else {})
+    """Numbers mean other things in other lists, so ours must explain most of them."""
+    codes = _codes_to_try(field, named=named)
     places, levels = table.codes(field)
     numbers = np.array(
-        [_key(text).isdigit() and not is_missing_class(text) for text in levels], bool
+        [bool(_NUMBER.fullmatch(_key(text))) and not is_missing_class(text) for text in levels],
+        bool,
     )
-    classes = np.array([codes.get(_key(text), -1) for text in levels], int)[numbers]
+    classes = np.array([_class_of(text, codes) for text in levels[numbers]], int)
     rows = np.bincount(places + 1, minlength=len(levels) + 1)[1:][numbers]
     if not len(rows):
         return codes
-    fits = (classes >= 0).mean() >= 0.75 or rows[classes >= 0].sum() >= 0.99 * rows.sum()
+    explained = rows[classes >= 0].sum() / rows.sum()
+    fits = (classes >= 0).mean() >= 0.75 or explained >= (
+        0.99 if (classes < 0).sum() > 2 else 2 / 3
+    )
     return codes if fits and (classes == _FOREST).any() else {}
 
 
