@@ -18,6 +18,8 @@ _VARIANTS = str.maketrans(
 # What may stand around a name: its code, "other", a synonym in brackets, "kind", "tree" or "wood".
 _NAME = re.compile(r"(?:\d{3,6}\W?|\d+\W)?(?:其它)?(.+?)(?:纯?林|类|树种?|木){0,3}(?:\(.*\))?")
 _CODE = re.compile(r"0*([1-9][0-9]{2})([0-9]{3})?(?:\.0)?")
+_MIXTURE = re.compile("(.*?)混[交合生]?")
+_HABITS = re.compile("常绿|落叶(?!松)|马(?=[褂占])")  # no larch, and no Masson pine
 # Provinces add their own codes within these: then come bamboos, economic trees and shrubs.
 _RANGES = (
     *((110, 399, CONIFER), (410, 599, BROADLEAF)),
@@ -57,7 +59,22 @@ def by_name(name: str) -> Identity | None:
     (spellings, stems, _), plain = _lookups(), _plain(name)
     if plain.startswith("其它"):  # the other firs are not 杉木
         plain = f"其它{stem(name)}类"
-    return spellings.get(plain) or stems.get(stem(name))
+    return spellings.get(plain) or stems.get(stem(name)) or _mixture(stem(name))
+
+
+def _mixture(name: str) -> Identity | None:
+    """Return the national mixture that a name such as 杉阔混交 or 松杉混 stands for."""
+    if not (match := _MIXTURE.fullmatch(name)):
+        return None
+    spellings, stems, _ = _lookups()
+    known = spellings | stems
+    words = re.findall("|".join(sorted(known, key=len, reverse=True)), _HABITS.sub("", match[1]))
+    if match[1] and not words:
+        return None
+    groups = {known[word][1] for word in words if word != "毛竹"}
+    return spellings[
+        "针叶混" if groups == {CONIFER} else "阔叶混" if groups == {BROADLEAF} else "针阔混"
+    ]
 
 
 @cache

@@ -16,7 +16,7 @@ from ..glossary import resource_rows
 from ..io.reading import read_table
 from ..io.table import Table
 from ..methods.learning.predictors import Categories, spelling_key
-from ..methods.stands import BROADLEAF, CONIFER, UNKNOWN
+from ..methods.stands import BROADLEAF, CONIFER, MIXTURES, UNKNOWN
 from ..options.field_names import is_chinese
 from ..options.parameters import OFF
 from ..options.stands import SpeciesCodes
@@ -215,9 +215,14 @@ def _meaning(written: str, name: str, group: str) -> str:
     return f"{written} = {group if spelling_key(name) == spelling_key(written) else name}"
 
 
+def is_own(name: str, own_species: OwnSpecies) -> bool:
+    return spelling_key(name) in _own(own_species).exact
+
+
 def is_listed(name: str, group: str) -> bool:
     """Say whether a name is known for a species, as bamboo is though it has no group."""
-    return group != UNKNOWN or bool(chinese.by_name(name)) or chinese.is_initial(name)
+    known = group != UNKNOWN or name in MIXTURES
+    return known or bool(chinese.by_name(name)) or chinese.is_initial(name)
 
 
 def identify(

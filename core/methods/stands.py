@@ -11,8 +11,9 @@ from scipy import sparse
 from ..arrays import Bools, Floats
 
 CONIFER, BROADLEAF, UNKNOWN = "conifer", "broadleaf", "unknown"
-# Chinese inventories record these mixtures as if they were species. Each has its share of conifers.
+# Inventories record these mixtures as if they were species. Each has its share of conifers.
 MIXTURES = {"针叶混": 1.0, "阔叶混": 0.0, "针阔混": 0.5}
+MIXTURES |= {"mixed conifers": 1.0, "mixed broadleaves": 0.0, "mixed forest": 0.5}
 BREAST_HEIGHT_M = 1.3
 
 WHOLES = {"tenths": 10.0, "per cent": 100.0, "fractions": 1.0}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -24,7 +25,8 @@ from ..fields import is_off, optional_field, required_field
 from ..keys import Linked
 from ..missing import is_mark, is_missing_class
 from ..species import OwnSpecies, identify, identify_among, is_listed
-from .formulas import parse_formula
+from .formulas import Parts, parse_formula
+from .several_species import leading_parts, named_species
 
 _CODE_STEMS = (
     "speciescd speccd speciescode species spcd spec spp sp 树种 shuzhong sz порода especie"
@@ -121,7 +123,7 @@ def find_layout(
         return None
     note(
         "{table} gives only the leading species, in '{field}', so every stand but a mixture "
-        "counts as pure.",
+        "counts as pure. Several species in one cell get equal shares.",
         table=table.name,
         field=field,
     )
@@ -137,8 +139,9 @@ def read_amounts(
         if child is None:
             raise InputError("The composition is in a table of its own. Give --composition-table.")
         return _from_rows(child, layout)
-    readers = {"columns": _from_columns, "pairs": _from_pairs, "leading": _from_leading}
-    return readers[layout.kind](table, layout)
+    if layout.kind == "leading":
+        return _from_leading(table, layout, own_species)
+    return (_from_columns if layout.kind == "columns" else _from_pairs)(table, layout)
 
 
 def _suggested(table: Table, options: CompositionFields, own_species: OwnSpecies) -> Layout | None:
@@ -181,7 +184,8 @@ def _species(table: Table, field: str, layout: Layout) -> tuple[Ints, list[str]]
     """Like `Table.codes`, but 0 and the like are no species."""
     places, levels = table.codes(field)
     other = OTHER_SPECIES if layout.has_other_species else None
-    real = np.array([level == other or not is_missing_class(level) for level in levels] + [False])
+    none = [level != other and (is_missing_class(level) or level == "无") for level in levels]
+    real = ~np.array([*none, True])
     return np.where(real[places], np.cumsum(real)[places] - 1, -1), list(levels[real[:-1]])
 
 
@@ -290,18 +294,14 @@ def _from_text(table: Table, layout: Layout, own_species: OwnSpecies) -> Amounts
     whole = WHOLES.get(str(layout.formula_unit))
     groups = identify_among(lone, layout.lone_names, own_species)
     for number, identity in zip(bare, groups, strict=True):
-        if is_listed(*identity) and not re.search("[,;/+、]", texts[number]):
+        several = re.search("[,;/+、]", texts[number]) or named_species(texts[number], own_species)
+        if is_listed(*identity) and not several:
             formulas[number] = [(texts[number], whole or 10.0)]
 
-    names: dict[str, int] = {}
-    entries: list[tuple[int, int, float]] = []
     for number, parts in enumerate(formulas):
         # Each formula shows its own unit, and a table may mix them.
-        scale = whole / totals[number] if whole and totals[number] in (10, 100) else 1
-        entries += [
-            (number, names.setdefault(name, len(names)), amount * scale)
-            for name, amount in parts or [("", -1)]
-        ]
+        if parts and whole and totals[number] in (10, 100):
+            formulas[number] = [(name, amount * (whole / totals[number])) for name, amount in parts]
     failed = np.array([not parts for parts in formulas] + [False])[places]
     if not settled and failed.sum() > (places >= 0).sum() / 2:
         raise InputError(
@@ -311,17 +311,26 @@ def _from_text(table: Table, layout: Layout, own_species: OwnSpecies) -> Amounts
             field=field,
             value=texts[places[failed.argmax()]][:80],
         )
+    return _from_parts(formulas, places, layout)
+
+
+def _from_parts(formulas: Sequence[Parts | None], places: Ints, layout: Layout) -> Amounts:
+    """Give each row the formula at its place."""
+    names: dict[str, int] = {}
+    entries = [
+        (number, names.setdefault(name, len(names)), amount)
+        for number, parts in enumerate(formulas)
+        for name, amount in parts or [("", -1)]
+    ]
     rows, columns, amounts = np.array(entries).reshape(-1, 3).T
-    shape = len(texts) + 1, len(names)  # the last row is that of the empty cells
+    shape = len(formulas) + 1, len(names)  # the last row is that of the empty cells
     matrix, unreadable = _matrix(rows.astype(np.int64), columns.astype(np.int64), amounts, shape)
     return Amounts(list(names), matrix[places], unreadable[places], layout)
 
 
-def _from_leading(table: Table, layout: Layout) -> Amounts:
-    places, names = _species(table, layout.fields[0], layout)
-    amounts = np.where(places < 0, 0, WHOLES["tenths"])
-    shape = len(table), len(names)
-    return Amounts(names, *_matrix(np.arange(len(table)), places, amounts, shape), layout)
+def _from_leading(table: Table, layout: Layout, own_species: OwnSpecies) -> Amounts:
+    places, texts = _species(table, layout.fields[0], layout)
+    return _from_parts([leading_parts(text, own_species) for text in texts], places, layout)
 
 
 def _child_layout(child: Table, options: CompositionFields) -> Layout:

@@ -19,9 +19,10 @@ _NAME_FIRST = re.compile(rf"{_NAME}[ :=(]*+{_NUMBER} ?[%成]?\)?{_GAP}")
 # Species of under 5 % follow the tenths, marked +, - or "ед.", and have no share of their own.
 _MINOR = re.compile(r"(?:\+|ед\.| ед |\b(?i:pjd|mjs)\b|(?<![A-Za-z0-9])-|(?<![0-9])-(?![a-z]))\D*$")
 _BRACKETED_AGE = re.compile(r"\([0-9]+\)")
-_DASHES = str.maketrans("−–—", "---")
+_DASHES = str.maketrans(dict.fromkeys("−–—―‐─ー", "-"))
 _CHINESE_ASIDE = re.compile(r" ?\([+-]?[一-鿿][^()0-9]*\)")  # a synonym, an origin or minor species
 _PLUS_AS_TEN = re.compile(r"(?<=[0-9一-鿿]) ?十(?=[一-鿿])")
+_MINUS_AS_ONE = re.compile(r"(?<=[0-9一-鿿]) ?一(?![球叶品])(?=[一-鿿])")  # 一球悬铃木 is a plane
 _MINOR_AFTER_SHARE = re.compile(r"-[一-鿿]\D*$")
 _NUMERALS = {numeral: str(value) for value, numeral in enumerate("一二三四五六七八九十", 1)}
 
@@ -37,6 +38,11 @@ def parse_formula(text: str) -> Parts | None:
         parts = _one_storey(text.translate(str.maketrans(_NUMERALS)))
         return parts if sum(amount for _, amount in parts or []) == 10 else None
     text = _PLUS_AS_TEN.sub("+", text)
+    if _MINUS_AS_ONE.search(text):  # it is a minus in 10杉一马, but a share in 9杉一马
+        parts = _one_storey(_MINUS_AS_ONE.sub("1", text))
+        if sum(amount for _, amount in parts or []) == 10:
+            return parts
+        text = _MINUS_AS_ONE.sub("-", text)
     pieces = re.split("[/;]+", text)
     if 1 < len(pieces) < 5:
         storeys = [_one_storey(piece.strip()) for piece in pieces]
