@@ -8,6 +8,18 @@ import shapely
 
 from ..arrays import Floats
 from ..io.table import Table
+from ..options.field_names import best_fits
+from ..units import PER_HECTARE
+
+_IN_A_HECTARE = PER_HECTARE["stems"] | {"m2": 10_000.0}
+_ENDINGS = {"ha": "ha hm2 hm² 公顷", "mu": "mu 亩", "acre": "acres ac", "m2": "m2 m² 平方米"}
+# The names that give an area's unit, and how many of it make a hectare.
+AREA_FIELDS = {"area_ha": 1.0, "hectares": 1.0} | {
+    f"{name}_{ending}": _IN_A_HECTARE[unit]
+    for unit, endings in _ENDINGS.items()
+    for name in ("area", "小班面积", "面积")
+    for ending in endings.split()
+}
 
 
 def hectares(table: Table, crs: pyproj.CRS | None = None) -> Floats:
@@ -18,5 +30,7 @@ def hectares(table: Table, crs: pyproj.CRS | None = None) -> Floats:
         drawn = np.nan_to_num(shapely.area(shapes)) / 10_000
     if (drawn > 0).all():
         return drawn
-    written = table.numbers_or_nan(table.find(["area_ha", "hectares"]))
+    field = table.find(list(AREA_FIELDS))
+    size = next((n for name, n in AREA_FIELDS.items() if field and best_fits([field], [name])), 1)
+    written = table.numbers_or_nan(field) / size
     return np.where((written >= 0) & ~(drawn > 0), written, drawn)

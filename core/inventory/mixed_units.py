@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Bools, Floats, Ints, known_median
+from ..arrays import Bools, Floats, Ints, known_median, sample_rows
 from ..errors import InputError
 from ..io.table import Table, is_text
 from ..options.field_names import plain_name
+from .schema import require_fields
 
 # The fields by which the parts of an inventory come from different hands.
 _PARTS = re.compile(
@@ -28,6 +29,7 @@ _KINDS = re.compile(
     r"|树种|[林地]类|类型|林种|起源|龄|郁闭|yssz|youshisz|szzc|dilei|qiyuan|пород|especie"
 )
 _MIN_ROWS, _RUN, _MOST_PARTS, _NEARLY_ALL = 5, 10, 100, 0.75
+_ROWS_FIRST_TRIED = 20_000
 
 
 class OddParts(msgspec.Struct, frozen=True):
@@ -37,8 +39,19 @@ class OddParts(msgspec.Struct, frozen=True):
     values: tuple[str, ...]
 
     def rows(self, table: Table) -> Bools:
+        require_fields(table, [self.field])
         places, levels = table.codes(self.field)
         return np.append(np.isin(levels, self.values), False)[places]
+
+
+def sample_of_parts(table: Table, *others: str) -> tuple[Ints, Table]:
+    """Return some rows, and their fields of parts and `others`, to try a costly search on first."""
+    rows = sample_rows(len(table), _ROWS_FIRST_TRIED, 1)
+    if len(rows) == len(table):
+        return rows, table
+    fields = [*_part_fields(table.columns), *filter(table.__contains__, others)]
+    some = table.only(fields)
+    return rows, some.take(rows) if fields else some
 
 
 def without_bamboo(table: Table, dbh_cm: Floats, height_m: Floats) -> Floats:
@@ -75,18 +88,27 @@ def mostly_odd(group: Ints, odd: Bools, known: Bools, share: float) -> Bools:
 
 
 def find_odd_parts(
-    table: Table, odd: Bools, known: Bools, share: float = 0.5, fields: Sequence[str] | None = None
+    table: Table,
+    odd: Bools,
+    known: Bools,
+    share: float = 0.5,
+    fields: Sequence[str] | None = None,
+    *,
+    cost: float = 1.0,
 ) -> OddParts | None:
-    """Return the parts that hold most of the odd rows, by whichever field shows them best."""
+    """Return the parts that hold most of the odd rows, by whichever field shows them best.
+
+    An ordinary row that they take with them has a `cost`, against a gain of 1 for an odd one.
+    """
     if not _MIN_ROWS <= (odd & known).sum() <= 0.9 * known.sum():
         return None
-    found, best = None, 0
+    found, best = None, 0.0
     for field in _part_fields(table.columns) if fields is None else fields:
         places, levels = table.codes(field)
         parts = mostly_odd(places, odd, known, share)
         inside = np.append(parts, False)[places] & known
-        # The odd rows that it explains, less the ordinary ones that it would cost.
-        if (gain := 2 * (inside & odd).sum() - inside.sum()) > best and inside.sum() < known.sum():
+        gain = (inside & odd).sum() - cost * (inside & ~odd).sum()
+        if gain > best and inside.sum() < known.sum():
             found, best = OddParts(field, tuple(levels[parts])), gain
     # Among thousands of compartments, one will be odd by nature.
     return found if best > 0.1 * (odd & known).sum() else None

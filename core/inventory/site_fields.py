@@ -24,6 +24,7 @@ from ..options.parameters import Encoding
 from ..options.stands import SiteCodes
 from ..results import Result
 from .missing import is_missing_class, read_numbers
+from .site_parts import SLOPE_CLASS_DEGREES
 from .site_units import (
     CODED_SHARE,
     NAMES,
@@ -33,6 +34,7 @@ from .site_units import (
     are_codes,
     are_no_degrees,
     are_signed,
+    as_written,
     depth_unit,
     elevation_marks,
     find_field,
@@ -44,6 +46,7 @@ from .site_units import (
     slope_unit,
     tell_of_unit,
     with_labels,
+    with_recoding,
 )
 from .units import CONVERTED, GIVEN, named_unit
 
@@ -54,14 +57,7 @@ _AROUND_A_CLASS = re.compile(
 )
 _RANGES = {"elevation": (-450, 6000), "slope": (0, 90), "soil_depth": (0.1, 900), "humus": (0, 200)}
 SECTORS = np.array(["N", "NE", "E", "SE", "S", "SW", "W", "NW", "flat", None])
-_SLOPE_CLASS_DEGREES = {
-    "flat": 2.5,
-    "gentle": 10.0,
-    "moderate": 20.0,
-    "steep": 30.0,
-    "very steep": 40.0,
-    "precipitous": 50.0,
-}
+_MIXABLE = ("aspect_class", "slope", "soil_depth")  # a few centimetres of humus are usual
 
 
 class SiteSchema(msgspec.Struct, frozen=True):
@@ -93,7 +89,11 @@ class SiteSchema(msgspec.Struct, frozen=True):
                     found = with_labels(table, fact, found)
                 if stated != "auto":
                     found = structs.replace(found, unit=stated, reason=GIVEN)
-                name, found = schema._judge(table, fact, found)
+                level = schema._level(table) if fact == "slope" else np.zeros(len(table), bool)
+                own = any(of in (fact, f"{fact}_class") for of, _, _ in schema.own_codes)
+                if fact in _MIXABLE and not own:
+                    found = with_recoding(table, fact, found, level)
+                name, found = schema._judge(table, fact, found, level)
                 schema.facts[name] = found
                 schema._check(table, name)
                 if not _has_values(schema.read(table, name)):
@@ -119,8 +119,8 @@ class SiteSchema(msgspec.Struct, frozen=True):
             return SECTORS[np.where(degrees == -1, 8, sector).astype(int)]
         if coding == "slope classes":
             classes = self._decode(table, "slope_class", field)
-            tests = [classes == name for name in _SLOPE_CLASS_DEGREES]
-            return np.select(tests, list(_SLOPE_CLASS_DEGREES.values()), np.nan)
+            tests = [classes == name for name in SLOPE_CLASS_DEGREES]
+            return np.select(tests, list(SLOPE_CLASS_DEGREES.values()), np.nan)
         values, (low, high) = self._converted(table, fact), _RANGES[fact]
         return np.where((values < low) | (values > high), np.nan, values)
 
@@ -133,10 +133,15 @@ class SiteSchema(msgspec.Struct, frozen=True):
         return np.where((degrees == -1) | (degrees >= 0) & (degrees <= 360), degrees, np.nan)
 
     def doubts(self, table: Table) -> Result:
-        """Flag the rows with a value that is read as missing because it cannot be true."""
+        """Flag the rows with a value that is read as missing: it cannot be true, or is unclear."""
         facts = [fact for fact, source in self.facts.items() if not source.standard]
         wrong = [self._impossible(table, fact)[1] for fact in facts]
-        return Result(flags={"impossible_site": np.any(wrong, axis=0)} if facts else {})
+        unclear = np.zeros(len(table), bool)
+        for fact, source in self.facts.items():
+            if source.recoding and source.recoding.coding == "unclear":
+                unclear |= source.recoding.rows(table, as_written(table, fact, source))
+        flags = {"impossible_site": np.any(wrong, axis=0), "mixed_site": unclear}
+        return Result(flags=flags if facts else {})
 
     def _converted(self, table: Table, fact: str) -> Floats:
         source = self.facts[fact]
@@ -168,12 +173,18 @@ class SiteSchema(msgspec.Struct, frozen=True):
             classes[np.isnan(read_numbers(table, field))] = None
         return classes
 
-    def _judge(self, table: Table, fact: str, source: SiteField) -> tuple[str, SiteField]:
+    def _judge(
+        self, table: Table, fact: str, source: SiteField, level: Bools
+    ) -> tuple[str, SiteField]:
         """Return the fact that a field holds, and how. `source` has any unit that was stated."""
         field, unit, reason = source.field, source.unit, source.reason
         if fact == "aspect_class" and (source.ranges or table.is_numeric(field)):
             signed = are_signed(measured(table, fact, source))
-            coding = "compass degrees" if signed else self._aspect_coding(table, source)
+            coding = (
+                "compass degrees"
+                if signed or source.recoding
+                else self._aspect_coding(table, source)
+            )
             return fact, structs.replace(source, coding=coding, signed=signed)
         if fact not in _RANGES:
             return fact, SiteField(field, "classes")
@@ -181,7 +192,7 @@ class SiteSchema(msgspec.Struct, frozen=True):
             if not source.ranges and is_words(table, field):
                 unit = "classes"
             if not unit:
-                unit, reason = slope_unit(table, source, self._level(table))
+                unit, reason = slope_unit(table, source, level)
             if unit == "classes":
                 return fact, SiteField(field, "slope classes", unit=unit, marks=(NO_SLOPE_CLASS,))
             return fact, structs.replace(source, unit=unit, reason=reason)
@@ -220,7 +231,7 @@ class SiteSchema(msgspec.Struct, frozen=True):
 
     def _depth_classes(self, table: Table, fact: str, source: SiteField) -> Any:
         field, unit = source.field, source.unit
-        if source.ranges:
+        if source.ranges or source.recoding:
             return None
         if is_words(table, field):
             return "classes"
@@ -288,7 +299,8 @@ def read_elevation(table: Table, field: str) -> Floats:
     """Return any field of elevations in metres, read as a site field is."""
     unit = "ft" if is_fia_feet(table, field) else named_unit(field, UNITS["elevation"]) or ""
     source = with_labels(table, "elevation", SiteField(field, "numbers", unit=unit))
-    schema = SiteSchema(dict([SiteSchema()._judge(table, "elevation", source)]))
+    level = np.zeros(len(table), bool)
+    schema = SiteSchema(dict([SiteSchema()._judge(table, "elevation", source, level)]))
     return np.asarray(schema.read(table, "elevation"), float)
 
 

@@ -9,14 +9,17 @@ import msgspec
 import numpy as np
 
 from ..arrays import Bools, Floats, known_median
-from ..errors import InputError
-from ..feedback import note
+from ..errors import InputError, listing
+from ..feedback import note, warn
+from ..i18n import tr
 from ..io.domains import is_range, label_unit
 from ..io.table import Table
 from ..options.field_names import is_chinese, plain_name
 from ..units import CENTIMETRES, METRES, UNIT_WORDS
 from .missing import is_missing_class, read_numbers
-from .units import ASSUMED, CODED, CONVERTED, USUAL
+from .mixed_units import sample_of_parts
+from .site_parts import DEEPEST_SOIL_M, Recoding, aspect_recoding, depth_recoding, slope_recoding
+from .units import ASSUMED, CODED, CONVERTED, GIVEN, USUAL
 
 NAMES = {
     "elevation": "elevation elev altitude altitudes altitud 海拔 海拔高 海拔高度 hai_ba hb",
@@ -44,7 +47,6 @@ _ANGLE_ENDINGS = {
     "slope": _DEGREES
     | {"pct": "percent", "percent": "percent", "class": "classes", "级": "classes"},
 }
-_DEEPEST_SOIL_M = 2.5  # as the median of a table
 CODED_SHARE = 0.9  # a stray value does not turn a field of codes into measurements
 NO_SLOPE_CLASS = 9.0
 _IN_DEGREES = ("坡度", "podu", "pd", "крутизна")  # by their national standards
@@ -62,6 +64,7 @@ class SiteField(msgspec.Struct, frozen=True):
     marks: tuple[float, ...] = ()  # for no value, besides those of `missing.py`
     signed: bool = False  # aspects run from -180 to 180
     reason: str = ""  # for the unit, unless its name gives it; see `unit_reason`
+    recoding: Recoding | None = None  # of the parts that write it otherwise
 
     @property
     def is_category(self) -> bool:
@@ -92,9 +95,9 @@ def is_fia_feet(table: Table, field: str) -> bool:
 
 def depth_unit(depths: Floats) -> str:
     usual = known_median(depths)
-    if usual <= _DEEPEST_SOIL_M and np.quantile(depths, 0.95) < 10:
+    if usual <= DEEPEST_SOIL_M and np.quantile(depths, 0.95) < 10:
         return "m"
-    return "mm" if usual > 100 * _DEEPEST_SOIL_M else ""
+    return "mm" if usual > 100 * DEEPEST_SOIL_M else ""
 
 
 def tell_of_unit(table: Table, field: str, unit: str) -> None:
@@ -123,6 +126,11 @@ def with_labels(table: Table, fact: str, source: SiteField) -> SiteField:
 
 def measured(table: Table, fact: str, source: SiteField) -> Floats:
     """Return numbers in the field's unit, with NaN for the marks. A range gives its middle."""
+    values = as_written(table, fact, source)
+    return source.recoding.applied(table, values) if source.recoding else values
+
+
+def as_written(table: Table, fact: str, source: SiteField) -> Floats:
     if source.ranges:
         table = table.copy()
         levels = table.codes(source.field)[1]
@@ -136,6 +144,61 @@ def measured(table: Table, fact: str, source: SiteField) -> Floats:
     if fact == "slope" and source.unit != "percent":
         marks += [99, 99.9]
     return np.where(np.isin(values, marks), np.nan, values)
+
+
+def with_recoding(table: Table, fact: str, source: SiteField, level: Bools) -> SiteField:
+    """Return a field with any of its parts that are coded otherwise, and tell of those."""
+    field = source.field
+    plain = source.unit in ("", "degrees", "cm") and source.reason not in (GIVEN, CODED)
+    if not plain or source.ranges or not table.is_numeric(field):
+        return source
+
+    def find(some: Table, level: Bools) -> Recoding | None:
+        values = as_written(some, fact, source)
+        if fact == "slope":
+            chinese = plain_name(field) in _IN_DEGREES[:3]
+            return slope_recoding(some, values, level, chinese=chinese)
+        return (depth_recoding if fact == "soil_depth" else aspect_recoding)(some, values)
+
+    # Gentle slopes look like classes, so their name has the last word.
+    if fact == "slope" and source.unit:
+        return source
+    rows, some = sample_of_parts(table, field, "dem_slope")
+    found = find(some, level[rows])
+    if not (found := found and (found if some is table else find(table, level))):
+        return source
+    _tell_of_recoding(table, fact, field, found)
+    return msgspec.structs.replace(source, recoding=found)
+
+
+def _tell_of_recoding(table: Table, fact: str, field: str, found: Recoding) -> None:
+    where = tr("where it is {highest:g} or less", highest=found.highest or 0)
+    if parts := found.parts:
+        named = {"field": parts.field, "parts": listing(parts.values)}
+        where = tr("where '{field}' is {parts}", **named)
+        where = tr("except where '{field}' is {parts}", **named) if found.outside else where
+    read_as = {
+        "aspect codes": tr("aspect codes, from 1 for north"),
+        "slope classes": tr("slope classes"),
+        "m": tr("metres"),
+        "mm": tr("millimetres"),
+        "unclear": tr("missing"),
+    }
+    advice = tr("Write all rows in one way, or run these in a table of their own.")
+    if fact == "slope":
+        advice = tr(
+            "Write all rows in degrees. If they are, call the field slope_deg, or for stands give "
+            "--slope-unit degrees."
+        )
+    warn(
+        "{table}, field '{field}' seems to mix codes or units, and is read as {read_as} {where}. "
+        "{advice}",
+        table=table.name,
+        field=field,
+        read_as=read_as[found.coding],
+        where=where,
+        advice=advice,
+    )
 
 
 def positive(table: Table, fact: str, source: SiteField) -> Floats:
@@ -181,7 +244,8 @@ def slope_unit(table: Table, source: SiteField, level: Bools) -> tuple[str, str]
         )
         return "percent", CONVERTED
     # Chinese tables use one name for degrees and for classes.
-    if shown or plain_name(field) not in _IN_DEGREES[:3] or source.ranges or (values % 1).any():
+    settled = shown or source.ranges or source.recoding or (values % 1).any()
+    if settled or plain_name(field) not in _IN_DEGREES[:3]:
         return "degrees", CONVERTED if shown else USUAL if by_custom else ASSUMED
     return _degrees_or_classes(table, field, slope, level), USUAL
 

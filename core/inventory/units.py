@@ -24,8 +24,10 @@ MAX_STAND_SIZE = {"dbh": 500.0, "height": 100.0}
 MAX_TREE_SIZE = {"dbh": 1200.0, "height": 120.0}
 SIZES = ("dbh", "height")
 UNITS = {"dbh": CENTIMETRES | {"girth": 1 / np.pi}, "height": METRES, **PER_HECTARE}
-WHOLE_STAND = "stand"  # a volume that each stand's own area divides
-UNITS["volume"] = UNITS["volume"] | {WHOLE_STAND: 1.0}
+WHOLE_STAND = "stand"  # an amount that each stand's own area divides
+UNITS |= {
+    amount: UNITS[amount] | {WHOLE_STAND: 1.0} for amount in ("stems", "basal_area", "volume")
+}
 # Why a field is read in its unit.
 GIVEN, NAMED, CONVERTED, USUAL, ASSUMED = "given", "named", "converted", "usual", "assumed"
 DERIVED, CODED = "derived", "coded"

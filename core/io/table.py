@@ -111,6 +111,13 @@ class Table(InMemory):
         other._flags = {code: mask[rows] for code, mask in self._flags.items()}
         return other
 
+    def only(self, fields: Iterable[str], *, shapes: bool = False) -> Table:
+        """Return a table of some fields, from which rows are quicker to take."""
+        other = self.without_status()
+        other.columns = {field: self.columns[field] for field in fields}
+        other.geometry, other.points = self.geometry if shapes else None, None
+        return other
+
     def copy(self) -> Table:
         """Return a table whose fields and status can change without touching this one's."""
         other = copy.copy(self)

@@ -15,8 +15,8 @@ def _field(label: str, help: str, known: str = "", parent: str = "stands", **det
     return option("field", label, help, parent=parent, known=tuple(known.split()), **details)
 
 
-def _area(label: str, help: str, *others: str) -> Any:
-    choices = ("auto", "ha", "mu", "acre", *others)
+def _area(label: str, help: str) -> Any:
+    choices = ("auto", "ha", "mu", "acre", "stand")
     return option("choice", label, help, "auto", choices=choices, parent="stands", advanced=True)
 
 
@@ -208,7 +208,8 @@ class SizeFields(Options):
         "stems_ha|stems_per_ha trees_ha|trees_per_ha n_ha sph tph vri_live_stems_per_ha "
         "vri_live_s live_stems stems_per_ha_75 每公顷株数 公顷株数 "
         "mei_gq_zs gqzs stemcount pies_ha stems "
-        "stems_mu|stems_per_mu 每亩株数|亩株数 trees_per_acre|tpa",
+        "stems_mu|stems_per_mu 每亩株数|亩株数 trees_per_acre|tpa "
+        "小班株数 小班总株数 总株数",
         numeric=True,
     )
     basal_area: str | None = _field(
@@ -229,13 +230,18 @@ class SizeFields(Options):
         "Stand volume",
         "Growing stock in m³ a hectare.",
         "volume_m3ha|vol_m3ha volume_ha|vol_ha v_ha live_stand_volume_125 每公顷蓄积 公顷蓄积 "
-        "huo_lmgqxj mei_gq_xj gqxj запас_на_га volume 每亩蓄积|亩蓄积",
+        "huo_lmgqxj mei_gq_xj gqxj запас_на_га volume 每亩蓄积|亩蓄积 "
+        "小班蓄积 小班蓄积量 小班总蓄积 总蓄积 总蓄积量",
         numeric=True,
     )
-    stems_unit: str = _area("Area that stems refer to", "A mu is a fifteenth of a hectare.")
-    basal_area_unit: str = _area("Area that basal area refers to", "For an acre it is in ft².")
+    stems_unit: str = _area(
+        "Area that stems refer to", "A mu is a fifteenth of a hectare; stand is a total."
+    )
+    basal_area_unit: str = _area(
+        "Area that basal area refers to", "For an acre it is in ft²; stand is a total in m²."
+    )
     volume_unit: str = _area(
-        "Area that volume refers to", "For an acre it is in ft³; stand is a total in m³.", "stand"
+        "Area that volume refers to", "For an acre it is in ft³; stand is a total in m³."
     )
 
 

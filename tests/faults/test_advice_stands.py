@@ -120,6 +120,12 @@ BY_SLOPE = LEARN | {
 }
 BEST = {"pred_grade": 1}
 POINT = "lon,lat|119.5,28.01"
+TOWNS = forest(count=100).assign(area=1 + np.arange(100) % 7, 坡度=10 + np.arange(100) % 23)
+IN_A, SIZED = TOWNS.township == "A", {"checked_dbh": TOWNS.qmd[0]}
+TOTALS = TOWNS[["qmd", "height", "area"]].assign(stems=TOWNS.stems * TOWNS.area * 3)
+FLAT_A = TOWNS.assign(坡度=TOWNS.坡度.mask(IN_A, 1 + TOWNS.index % 4))
+SOIL = TOWNS.assign(soil_depth=30 + TOWNS.index % 50)
+LAND = "dbh,DLBM|20,0301|20,7|20,8|20,1104"
 
 # One case a line.
 # ruff: noqa: E501
@@ -180,6 +186,14 @@ CASES = [
     ("times the basal area", CHECK, {"stands": FOREST.assign(ba=FOREST.ba / 5)}, {"basal_area": "none"}, FIRST),
     ("times the basal area", CHECK, {"stands": FOREST.assign(qmd=FOREST.qmd * np.pi)[["qmd", "stems", "ba"]]}, {"dbh_unit": "girth"}, FIRST),
     ("held girths", CHECK, {"stands": FOREST.assign(qmd=FOREST.qmd * np.pi)[["qmd", "height", "age"]]}, {"dbh_unit": "girth"}, FIRST),
+    ("stand for each stand's total", CHECK, {"stands": TOTALS.assign(stems=TOWNS.stems * 20, area_ha=20)}, {"stems_unit": "stand"}, SIZED),
+    ("hectares are not known", CHECK, *stands(TOTALS, TOTALS.assign(area_ha=TOTALS.area * 3)), SIZED),
+    ("hectares are not known", CHECK, {"stands": "dbh,总株数|20,900"}, {"stems_unit": "ha"}, DBH),
+    ("volumes may be in other units", CHECK, {"stands": TOWNS.assign(volume=TOWNS.volume.mask(IN_A, TOWNS.volume / 15))}, {"volume_unit": "ha"}, SIZED),
+    ("Write all rows in degrees", CHECK, {"stands": FLAT_A}, {"slope_unit": "degrees"}, {"problem_level": 0}),
+    ("Write all rows in degrees", CHECK, *stands(FLAT_A, FLAT_A.rename(columns={"坡度": "slope_deg"})), {"problem_level": 0}),
+    ("Write all rows in one way", CHECK, *stands(SOIL.assign(soil_depth=SOIL.soil_depth.mask(IN_A, 1 + SOIL.index % 3)), SOIL), {"problem_level": 0}),
+    ("too few of its codes", CHECK, {"stands": LAND}, {"site_codes": text("c.csv", "fact,class,codes|land_class,forest,0301|land_class,open,7|land_class,open,8|land_class,not_forest,1104")}, DBH),
     ("one kind of DBH", CHECK, *stands("stand_dbh_cm,stand_dbh_kind|20,x", "stand_dbh_cm,stand_dbh_kind|20,quadratic"), DBH),
     # Positions
     ("Assign projection", JOIN, {"climate": tif("bio1", 16), "stands": shapes(crs=None)}, {"stands": shapes()}, BIO1),

@@ -31,13 +31,13 @@ PROBLEMS = (
     *("garbled_text", "invalid_geometry", "no_geometry", "bad_crs", "no_attributes"),
     *("bad_coordinates", "duplicate_key", "no_key", "bad_composition", "composition_sum"),
     *("bad_size", "dbh_unit", "height_unit", "stems_unit", "basal_area_unit", "volume_unit"),
-    *("mixed_units", "mixed_stocking"),
+    *("mixed_units", "mixed_stocking", "mixed_volume"),
     *("impossible_size", "doubtful_size", "impossible_stocking", "impossible_age"),
-    *("zero_as_missing", "bad_site_field", "impossible_site"),
+    *("zero_as_missing", "bad_site_field", "mixed_site", "impossible_site"),
 )
 REPAIRED = ("invalid_geometry", "zero_as_missing", *(c for c in PROBLEMS if c.endswith("_unit")))
 _FLAGGED_BY_READERS = (
-    "impossible_site",
+    *("impossible_site", "mixed_site", "mixed_volume"),
     "bad_coordinates",
     *("no_attributes", "bad_composition", "composition_sum", "impossible_size", "doubtful_size"),
     *("mixed_units", "mixed_stocking", "impossible_stocking", "impossible_age"),

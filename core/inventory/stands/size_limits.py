@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Bools, Floats, known_median
 from ...errors import listing
-from ...i18n import tr
+from ...i18n import N_, tr
 from ...io.table import Table
 from ...results import Counts, Result, count_rows_where
 from ..mixed_units import (
@@ -15,14 +15,27 @@ from ..mixed_units import (
     find_unnamed_parts,
     is_rescaled,
     odd_slenderness,
+    sample_of_parts,
     without_bamboo,
 )
 from ..units import FASTEST_M_A_YEAR, MAX_STAND_SIZE, refuse_mixture
+from .odd_amounts import odd_amounts
 from .stocking import basal_area_of, impossible_stocking, is_sparse
+from .whole_stands import for_its_size
 
 _MAX_AGE, _MAX_VOLUME_M3HA = 1500, 10_000
 # What inches, feet, decimetres, girths and millimetres do to slenderness.
 _SLENDER, _STOUT = (2.54, 3.28, 10), (1 / np.pi, 0.1)
+# By status code: the values that a part loses, their name, and the option that vouches for them.
+_MIXED = {
+    "mixed_units": (("dbh", "height"), N_("DBH or height"), "--height-unit"),
+    "mixed_stocking": (
+        ("stems", "basal_area"),
+        N_("stems or basal area"),
+        "--stems-unit, --basal-area-unit",
+    ),
+    "mixed_volume": (("volume",), N_("volumes"), "--volume-unit"),
+}
 
 
 def odd_parts(
@@ -30,8 +43,8 @@ def odd_parts(
 ) -> tuple[OddParts | None, OddParts | None]:
     """Return the parts whose sizes are in other units, and those whose stocking is."""
 
-    def unnamed(odd: Bools, known: Bools, *, sizes: bool) -> OddParts | None:
-        return find_unnamed_parts(table, odd, known, fields.values(), _advice(sizes=sizes))
+    def unnamed(odd: Bools, known: Bools, code: str) -> OddParts | None:
+        return find_unnamed_parts(table, odd, known, fields.values(), _advice(code))
 
     dbh = values["dbh"]
     height = without_bamboo(table, dbh, values["height"])
@@ -42,9 +55,9 @@ def odd_parts(
         slender = slenderness > 1.8 * (usual := known_median(slenderness))
         stout = slenderness < usual / 2
         if is_rescaled(slenderness, slender, _SLENDER, (dbh, height)):
-            sizes = unnamed(slender, known, sizes=True)
+            sizes = unnamed(slender, known, "mixed_units")
         elif is_rescaled(slenderness, stout, _STOUT, (height,)):
-            sizes = unnamed(stout, known, sizes=True)
+            sizes = unnamed(stout, known, "mixed_units")
     rest = ~sizes.rows(table) if sizes else np.ones(len(table), bool)
     if "height" not in given:
         refuse_mixture(table, fields.get("height", ""), dbh, np.where(rest, height, np.nan))
@@ -56,23 +69,53 @@ def odd_parts(
     grown = np.where(known, basal_area, np.nan)
     sparse = grown < known_median(grown) / 4
     if not stocking and is_rescaled(grown, sparse, [1 / 15], [slenderness]):
-        stocking = unnamed(sparse, known, sizes=False)
+        stocking = unnamed(sparse, known, "mixed_stocking")
+    if not stocking and "stems" in fields:
+        stocking = odd_amounts(table, "stems", _without(table, values, sizes))
     return sizes, stocking
 
 
-def _advice(*, sizes: bool) -> str:
+def odd_volumes(
+    table: Table,
+    fields: dict[str, str],
+    values: dict[str, Floats],
+    sizes: OddParts | None,
+    stocking: OddParts | None,
+) -> OddParts | None:
+    """Return the parts whose volumes are in other units, given the other odd parts."""
+    values = _without(table, values, sizes)
+    if (parts := odd_amounts(table, "volume", values, stocking)) or stocking:
+        return parts
+    for rows in (sample_of_parts(table)[0], slice(None)):
+        some = {name: found[rows] for name, found in values.items()}
+        form = for_its_size("volume", some)
+        small = form < known_median(form) / 4
+        if not is_rescaled(form, small, [1 / 15], [some["height"]]):
+            return None
+    return find_unnamed_parts(table, small, form > 0, fields.values(), _advice("mixed_volume"))
+
+
+def _without(table: Table, values: dict[str, Floats], parts: OddParts | None) -> dict[str, Floats]:
+    if parts is None:
+        return values
+    rows = parts.rows(table)
+    return {name: np.where(rows, np.nan, found) for name, found in values.items()}
+
+
+def _advice(code: str) -> str:
+    _, what, option = _MIXED[code]
     return tr(
         "Convert their {what} to the units of the others. If they are right as they are, give "
         "{option}, or run them in a table of their own.",
-        what=tr("DBH or height") if sizes else tr("stems or basal area"),
-        option="--height-unit" if sizes else "--stems-unit, --basal-area-unit",
+        what=tr(what),
+        option=option,
     )
 
 
 def drop_odd_parts(
-    table: Table, values: dict[str, Floats], parts: OddParts | None, names: tuple[str, str]
+    table: Table, values: dict[str, Floats], parts: OddParts | None, code: str
 ) -> Result:
-    code = "mixed_units" if "dbh" in names else "mixed_stocking"
+    names, what, _ = _MIXED[code]
     if parts is None:
         return Result(flags={code: np.zeros(len(table), bool)})
     rows = parts.rows(table)
@@ -80,11 +123,11 @@ def drop_odd_parts(
         values[name][rows] = np.nan
     count = count_rows_where(
         rows,
-        "{table}: {what} may be in other units where '{field}' is {parts}. Both are read as "
+        "{table}: {what} may be in other units where '{field}' is {parts}. They are read as "
         "missing in those {count:,} stands. {advice}",
         table=table.name,
-        what=tr("DBH or height") if "dbh" in names else tr("stems or basal area"),
-        advice=_advice(sizes="dbh" in names),
+        what=tr(what),
+        advice=_advice(code),
         field=parts.field,
         parts=listing(parts.values),
     )

@@ -16,7 +16,6 @@ from ...options.stands import SizeFields
 from ...units import CENTIMETRES, METRES, PER_HECTARE
 from ..units import (
     GIRTH_NAMES,
-    WHOLE_STAND,
     Measure,
     conversion_text,
     find_units,
@@ -25,7 +24,6 @@ from ..units import (
     to_standard,
 )
 from .stocking import MIN_STANDS, stated_unit, stocking_units
-from .volumes import grows_with_area
 
 GIRTH_SLENDERNESS = (0.12, 0.35)  # that of usual stands, divided by pi
 
@@ -69,9 +67,6 @@ def size_units(
         sizes = {name: to_standard(values[name], name, unit) for name, unit in units.items()}
         stated = replace(options, dbh_unit="in") if units["dbh"] == "in" else options
         units |= stocking_units(table, fields, values | sizes, stated, kind)
-    if "volume" in fields and not stated_unit("volume", fields["volume"], options):
-        standard = values | {n: to_standard(values[n], n, u) for n, u in units.items()}
-        units |= {"volume": WHOLE_STAND} if grows_with_area(table, standard) else {}
     for name, unit in units.items():
         told = name in ("dbh", "height") and (dbh if name == "dbh" else height).unit == "auto"
         if getattr(options, f"{name}_unit") == "auto" and not told and is_converted(name, unit):

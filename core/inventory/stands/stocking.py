@@ -28,7 +28,7 @@ _AGREEMENT = {
 _PAIR = ("stems", "basal_area")
 _USUAL_SLENDERNESS, _INCH_SLENDERNESS = 0.7, 1.1
 MIN_STANDS = 5
-_SPARSE_M2HA, _DENSE_M2HA, _MIN_SQUARE_FEET = 5.0, 150.0, 45.0
+SPARSE_M2HA, _DENSE_M2HA, _MIN_SQUARE_FEET = 5.0, 150.0, 45.0
 _POLE_DBH_CM = 8.0  # thinner stands have little basal area however dense they are
 _POLE_HEIGHT_M, _FEW_YOUNG_STEMS = 7.0, 350
 _FORM_FACTORS = (0.12, 1.5)
@@ -185,7 +185,7 @@ def _refuse_impossible(
     grown = np.where(np.isnan(dbh), values["height"] >= _POLE_HEIGHT_M, dbh >= _POLE_DBH_CM)
     if len(known := basal_area[np.isfinite(basal_area) & grown]) >= MIN_STANDS:
         median, most, nearly_all = np.quantile(known, [0.5, 0.7, 0.9])
-        odd = nearly_all < _SPARSE_M2HA or most < _SPARSE_M2HA / 2 or median > _DENSE_M2HA
+        odd = nearly_all < SPARSE_M2HA or most < SPARSE_M2HA / 2 or median > _DENSE_M2HA
     else:  # a young forest shows a mu by its few stems
         young = np.isfinite(values["stems"]) & (dbh > 2) & ~grown
         odd = young.sum() >= MIN_STANDS and not named_area(fields["stems"])
@@ -195,7 +195,8 @@ def _refuse_impossible(
         names = [name for name in _PAIR if name in fields]
         raise InputError(
             "{table}: by {fields}, a typical stand has a basal area of {area:.3g} m²/ha, which is "
-            "no usual forest. Say whether they are for a mu, an acre or a hectare with {options}.",
+            "no usual forest. Say which area they are for with {options}: mu, acre, ha, or stand "
+            "for each stand's total.",
             table=table.name,
             fields=listing(fields[name] for name in names),
             area=median,
@@ -208,7 +209,7 @@ def is_sparse(basal_area: Floats, dbh: Floats) -> tuple[Bools, Bools]:
     known = np.isfinite(basal_area) & (dbh >= _POLE_DBH_CM)
     if not known.any():
         return known, known
-    return basal_area < min(_SPARSE_M2HA, np.quantile(basal_area[known], 0.9) / 8), known
+    return basal_area < min(SPARSE_M2HA, np.quantile(basal_area[known], 0.9) / 8), known
 
 
 def impossible_stocking(stems: Floats, basal_area: Floats, dbh: Floats, dbh_kind: str) -> Bools:
@@ -216,5 +217,5 @@ def impossible_stocking(stems: Floats, basal_area: Floats, dbh: Floats, dbh_kind
     implied = stems * basal_area_m2(dbh) / (3 if dbh_kind == "dominant" else 1)
     # Whole numbers say little of a stand with a few trees.
     apart = (implied < basal_area / 8) | (implied > 10 * basal_area)
-    apart &= np.fmax(implied, basal_area) > _SPARSE_M2HA
+    apart &= np.fmax(implied, basal_area) > SPARSE_M2HA
     return apart | (np.fmax(implied, basal_area) > 400) | (stems > 200_000)
