@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from ..arrays import Bools, Floats
 from ..io.sheets import MISSING
-from ..io.table import Table
+from ..io.table import Table, is_text
 
 _NINES = [999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999, 9999999]
 _TYPE_LIMITS = [32767, -32767, -32768, 65535, 2**31 - 1, -(2**31 - 1), -(2**31)]
@@ -77,7 +77,16 @@ def find_marks(table: Table) -> dict[str, tuple[float, ...]]:
             ends = np.array([end.as_py() for end in pc.min_max(column).values()], float)
             if (is_mark(ends) | _among(ends, tuple(_APART))).any():
                 found[field] = _marks_apart(table.numbers(field))
+        elif _may_hold_marks(column) and table.is_numeric(field):
+            found[field] = _marks_apart(table.numbers(field))
     return {field: marks for field, marks in found.items() if marks}
+
+
+def _may_hold_marks(column: pa.ChunkedArray) -> bool:
+    """Numbers stay text beside a word such as 无. The first cells rule most other text out."""
+    if not (is_text(column) and pc.any(pc.ascii_is_decimal(column[:1000])).as_py()):
+        return False
+    return bool(pc.any(pc.is_in(column, pa.array([f"{mark:g}" for mark in _APART]))).as_py())
 
 
 def read_numbers(table: Table, field: str) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 import openpyxl
 import pytest
 
+from silvasite.core.inventory.missing import find_marks
 from silvasite.core.io.reading import read_table
 
 
@@ -72,6 +73,10 @@ def test_a_row_of_column_numbers_is_left_out(sheet):
 def test_a_mark_among_measurements_is_missing(sheet, mark, number):
     found = sheet(f"id,dbh|1,{number}|2,{mark}").numbers("dbh")
     np.testing.assert_array_equal(found, [20 if number == "20" else 20.5, np.nan])
+
+
+def test_a_word_does_not_hide_a_number_that_marks_no_value(sheet):
+    assert find_marks(sheet("id,age|1,30|2,无|3,999|4,999")) == {"age": (999,)}
 
 
 def test_a_word_among_codes_stays_a_class(sheet):
