@@ -62,7 +62,7 @@ def without_bamboo(table: Table, dbh_cm: Floats, height_m: Floats) -> Floats:
     rows, bamboo = np.flatnonzero(slender), np.zeros(len(table), bool)
     for name, column in table.columns.items():
         if is_text(column) and not _part_fields([name]):  # many a village is named after bamboo
-            found = pc.match_substring_regex(column.take(rows), BAMBOO)
+            found = pc.match_substring_regex(column.filter(slender), BAMBOO)
             bamboo[rows] |= found.fill_null(False).to_numpy()
     return np.where(bamboo, np.nan, height_m)
 

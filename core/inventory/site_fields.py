@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from msgspec import structs
 
-from ..arrays import Bools, Floats, Texts
+from ..arrays import Bools, Floats, Texts, sample_rows
 from ..errors import InputError
 from ..feedback import note, warn
 from ..glossary import resource_rows
@@ -57,6 +57,7 @@ _AROUND_A_CLASS = re.compile(
 )
 _RANGES = {"elevation": (-450, 6000), "slope": (0, 90), "soil_depth": (0.1, 900), "humus": (0, 200)}
 SECTORS = np.array(["N", "NE", "E", "SE", "S", "SW", "W", "NW", "flat", None])
+_ASPECTS_TO_JUDGE = 20_000
 _MIXABLE = ("aspect_class", "slope", "soil_depth")  # a few centimetres of humus are usual
 
 
@@ -208,7 +209,9 @@ class SiteSchema(msgspec.Struct, frozen=True):
 
     def _aspect_coding(self, table: Table, source: SiteField) -> Any:
         field, unit, values = source.field, source.unit, measured(table, "aspect_class", source)
-        classes = self._decode(table, "aspect_class", field)[values > 0]
+        rows = np.flatnonzero(values > 0)
+        rows = rows[sample_rows(len(rows), _ASPECTS_TO_JUDGE, 1)]
+        classes = self._decode(table.only([field]).take(rows), "aspect_class", field)
         coded = sum((classes == name).sum() for name in SECTORS[:-1])
         if unit or coded < CODED_SHARE * len(classes):
             return "compass degrees"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -16,6 +17,11 @@ _MERE_HEADING = re.compile(
     r"(?i).*(因子|条件|[情概状]况|特征|位置|信息)|地形(地[势貌])?|立地|林分"
     r"|(site|stand|location|terrain|topography)( (factors|conditions|data|attributes))?"
 )
+_COUNTED = "years?|yrs?|a|年|株|n|stems|trees|лет|шт"  # these never change how a field is read
+_MEASURE = (
+    r"(?:[cdmh]?m|ft|[厘分毫]?米|[平立]方米|[смд]?м)[-^]?[123]?|in|ha|mu|ac(?:re)?|公顷|亩|га"
+)
+_UNIT = re.compile(rf"(?i)(?:{_COUNTED}|{_MEASURE}|[%°度]|deg(?:rees)?)(?: ?[/·] ?(?:{_MEASURE}))?")
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
@@ -64,6 +70,23 @@ def two_row_header(rows: Sequence[Sequence[str]]) -> list[str] | None:
             upper[place] = upper[place - 1]
             measured |= any(map(_NUMBER.fullmatch, data[place - 1 : place + 1]))
     return _names([upper, lower]) if measured else None
+
+
+def with_units_row(names: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str] | None:
+    """Return the names with their units, if the first of two rows under them holds only units."""
+    if len(rows) < 2 or {len(row) for row in rows} != {len(names)}:
+        return None
+    units = [unicodedata.normalize("NFKC", cell).strip(" ()[]/-") for cell in rows[0]]
+    given = [(unit, cell.strip()) for unit, cell in zip(units, rows[1], strict=True) if unit]
+    if not all(_UNIT.fullmatch(unit) for unit, _ in given):
+        return None
+    if not any(_NUMBER.fullmatch(cell) for _, cell in given):
+        return None
+    units = [re.sub("^(n|stems|trees) ?/", "", unit) for unit in units]
+    return [
+        f"{name} ({unit})" if unit and not re.fullmatch(_COUNTED, unit) else name
+        for name, unit in zip(names, units, strict=True)
+    ]
 
 
 def _names(rows: Sequence[Sequence[Any]]) -> list[str]:

@@ -22,7 +22,7 @@ import pyarrow.csv
 from ..errors import InputError, listing
 from ..feedback import note
 from ..parallel import side_by_side
-from .headers import two_row_header, unmerged
+from .headers import two_row_header, unmerged, with_units_row
 from .total_rows import total_rows
 
 MAX_TEXT_BYTES = 2_000_000_000  # some 15 million trees; an Arrow column holds no more
@@ -229,6 +229,8 @@ def _header(rows: list[tuple[list[str], int]], filled: list[int]) -> tuple[list[
         if joined := two_row_header([cells for cells, _ in rows[top : top + 3]]):
             names, last = joined, top + 1
             break
+    if joined := with_units_row(names, [cells for cells, _ in rows[last + 1 : last + 3]]):
+        names, last = joined, last + 1
     numbers = [str(place + 1) for place in range(len(names))]  # forms number their columns
     below = [cell.removesuffix(".0") for cells, _ in rows[last + 1 : last + 2] for cell in cells]
     if len(names) > _FEW_COLUMNS and below == numbers:

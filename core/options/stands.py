@@ -15,6 +15,11 @@ def _field(label: str, help: str, known: str = "", parent: str = "stands", **det
     return option("field", label, help, parent=parent, known=tuple(known.split()), **details)
 
 
+def _in(names: str, units: str) -> str:
+    """Return a rank of names that end in a unit, as in the journals' 林分密度/(株·hm-2)."""
+    return " " + "|".join(name + unit for name in names.split() for unit in units.split())
+
+
 def _area(label: str, help: str) -> Any:
     choices = ("auto", "ha", "mu", "acre", "stand")
     return option("choice", label, help, "auto", choices=choices, parent="stands", advanced=True)
@@ -209,21 +214,25 @@ class SizeFields(Options):
         "vri_live_s live_stems stems_per_ha_75 每公顷株数 公顷株数 "
         "mei_gq_zs gqzs stemcount pies_ha stems "
         "stems_mu|stems_per_mu 每亩株数|亩株数 trees_per_acre|tpa "
-        "小班株数 小班总株数 总株数",
+        "小班株数 小班总株数 总株数 林分密度|株数密度"
+        + _in("林分密度 株数密度 密度 株数", "株hm2 株hm² 株ha 株公顷 株亩")
+        + _in("每公顷株数 公顷株数 每亩株数 小班株数", "株"),
         numeric=True,
     )
     basal_area: str | None = _field(
         "Basal area",
         "Basal area of the stand, in m² a hectare.",
         "ba_m2ha|basal_area_m2ha basal_area basal_area_75 ba_ha ba g_ha 每公顷断面积 公顷断面积 "
-        "pjdm área_basimétrica сумма_площадей_сечений",
+        "pjdm área_basimétrica сумма_площадей_сечений"
+        + _in("断面积 胸高断面积 每公顷断面积", "m2hm2 m²hm² m2ha m²ha")
+        + _in("每公顷断面积 公顷断面积", "m2 m² 平方米"),
         numeric=True,
     )
     age: str | None = _field(
         "Stand age",
         "Age in years.",
         "age|stand_age age_years mean_age|average_age proj_age_1 est_age_spp1 平均年龄 年龄 林龄 "
-        "pingjun_nl pjnl возраст edad",
+        "pingjun_nl pjnl возраст edad" + _in("平均年龄 年龄 林龄", "年 a"),
         numeric=True,
     )
     volume: str | None = _field(
@@ -231,7 +240,9 @@ class SizeFields(Options):
         "Growing stock in m³ a hectare.",
         "volume_m3ha|vol_m3ha volume_ha|vol_ha v_ha live_stand_volume_125 每公顷蓄积 公顷蓄积 "
         "huo_lmgqxj mei_gq_xj gqxj запас_на_га volume 每亩蓄积|亩蓄积 "
-        "小班蓄积 小班蓄积量 小班总蓄积 总蓄积 总蓄积量",
+        "小班蓄积 小班蓄积量 小班总蓄积 总蓄积 总蓄积量"
+        + _in("蓄积 蓄积量 单位蓄积 每公顷蓄积", "m3hm2 m³hm² m3ha m³ha m3亩 m³亩")
+        + _in("每公顷蓄积 每公顷蓄积量 公顷蓄积 每亩蓄积 小班蓄积", "m3 m³ 立方米"),
         numeric=True,
     )
     stems_unit: str = _area(

@@ -4,6 +4,7 @@ import numpy as np
 import openpyxl
 import pytest
 
+from silvasite import read_stands
 from silvasite.core.inventory.missing import find_marks
 from silvasite.core.io.reading import read_table
 
@@ -81,3 +82,22 @@ def test_a_word_does_not_hide_a_number_that_marks_no_value(sheet):
 
 def test_a_word_among_codes_stays_a_class(sheet):
     assert sheet("id,坡向|1,3|2,无").texts("坡向").tolist() == ["3", "无"]
+
+
+@pytest.mark.filterwarnings("ignore::silvasite.SilvasiteWarning")
+@pytest.mark.parametrize(
+    "header",
+    [
+        "id,dbh,height,stems,age,volume|,mm,m,n/ha,years,m³/ha",
+        "小班号,平均胸径,平均树高,林分密度,平均年龄,蓄积量|,（毫米）,/m,株·hm-2,a,m3/hm2",
+        "小班号,平均胸径/mm,平均树高/m,林分密度/(株·hm-2),林龄/a,每公顷蓄积(m³)",
+    ],
+)
+def test_units_under_or_after_the_names(sheet, tmp_path, header):
+    sheet(header + "|1,80,9,2500,12,60")
+    found = read_stands(tmp_path / "t.csv").filter(regex="^stand_(?!dbh_kind|ba)")
+    assert found.iloc[0].tolist() == [8, 9, 2500, 12, 60]
+
+
+def test_codes_that_look_like_units_are_data(sheet):
+    assert values(sheet("species,status|M,a|HA,d"))["status"] == ["a", "d"]

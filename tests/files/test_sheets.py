@@ -111,7 +111,6 @@ def test_commas_in_a_title_or_header_are_not_the_separator(read, top):
         ("d;n\n1,5;1.250\n2,5;900\n", "1.250"),
         ("d;n\n1,5;1 250\n2,5;900\n", "1 250"),
         ("d;n\n1,5;12,5\n2,5;ca. 9\n", "ca. 9"),
-        ("d,n\ncm,trees\n1.5,900\n", "trees"),
     ],
 )
 def test_doubtful_numbers_are_named_and_never_guessed(read, content, cell):
