@@ -5,21 +5,15 @@ value that the output then starts with. Text with a `|` is a CSV file.
 All inputs are synthetic.
 """
 
-import re
-
 import geopandas
 import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from advice import file, follow, months, saved, shapes, text, tif
 from affine import Affine
 from forests import forest
-from geodata import BIO, NORTH, RAIN, TMAX, TMIN, WEST, ZONE, box, even, layer, raster
-
-from silvasite.core.errors import InputError
-from silvasite.core.feedback import listening
-from silvasite.core.io.reading import read_table
-from silvasite.core.tools import TOOLS
+from geodata import BIO, NORTH, RAIN, TMAX, TMIN, WEST, ZONE, box, raster
 
 CHECK, TYPES, FORM, JOIN = "check-stands", "forest-types", "site-form", "join-environment"
 REQUEST, FIT, PREDICT = "climateap-request", "fit-site-quality", "predict-site-quality"
@@ -45,30 +39,6 @@ PLACED = {"lat": 28.01}
 LOCAL = "+proj=tmerc +lon_0=119.9 +x_0=500000 +ellps=GRS80"
 
 
-def file(name, write, *arguments, **options):
-    def written(folder):
-        write(folder / name, *arguments, **options)
-        return folder / name
-
-    return written
-
-
-def tif(name, values, **options):
-    return file(f"{name}.tif", even, values, **options)
-
-
-def text(name, content, encoding="utf-8"):
-    return file(name, lambda path: path.write_text(content.replace("|", "\n"), encoding))
-
-
-def shapes(*found, crs=ZONE, name="s.gpkg", **fields):
-    return file(name, layer, found or [box(100, 300)], crs, **fields)
-
-
-def months(name, values, **options):
-    return [tif(f"{name}_{month}", value, **options) for month, value in enumerate(values, 1)]
-
-
 def parquet(**options):
     frame = geopandas.GeoDataFrame({"dbh": [20]}, geometry=[box(1, 9)], crs=ZONE)
     return file("s.parquet", frame.to_parquet, **options)
@@ -78,12 +48,6 @@ def geojson(encoding):
     shape = shapely.to_geojson(NEAR[0])
     feature = f'{{"type": "Feature", "geometry": {shape}, "properties": {{"szzc": "7杉3马"}}}}'
     return text("s.geojson", f'{{"type": "FeatureCollection", "features": [{feature}]}}', encoding)
-
-
-def saved(tool, option, **options):
-    return lambda folder: (
-        run(folder / "fit", tool, options | {option: folder / "m.silva"}) and folder / "m.silva"
-    )
 
 
 def stands(before, after):
@@ -234,33 +198,6 @@ CASES = [
 # fmt: on
 
 
-def run(folder, tool, options):
-    """Return the output's first row, or a model's summary, and all that the run said."""
-
-    def value(name, given):
-        if isinstance(given, list) and callable(given[0]):
-            return [write(folder) for write in given]
-        if isinstance(given, pd.DataFrame):
-            given = file(f"{name}.csv", given.to_csv, index=False)
-        elif isinstance(given, str) and "|" in given:
-            given = text(f"{name}.csv", given)
-        elif name in ("output", "summary") and isinstance(given, str):
-            return folder / given
-        return given(folder) if callable(given) else given
-
-    folder.mkdir()
-    options = {"stands": shapes(), "output": "o.csv"} | options
-    options, heard = {name: value(name, given) for name, given in options.items()}, []
-    with listening(heard.append):
-        summary = TOOLS[tool](**options).run()
-    said = " ".join([*summary["warnings"], *(event.text for event in heard)])
-    if tool == FIT:
-        return summary, said
-    return {
-        name: cells[0].as_py() for name, cells in read_table(options["output"]).columns.items()
-    }, said
-
-
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     ("words", "tool", "given", "advice", "wanted"),
@@ -270,11 +207,4 @@ def test_the_advice_works(tmp_path, monkeypatch, words, tool, given, advice, wan
     monkeypatch.setattr("silvasite.core.io.writing.MAX_PACKAGE_FIELDS", 50)
     monkeypatch.setattr("silvasite.core.io.sheets.MAX_TEXT_BYTES", 50_000)
     monkeypatch.setattr("silvasite.core.inventory.stands.type_tables.MAX_TYPES", 50)
-    try:
-        said = run(tmp_path / "before", tool, given)[1]
-    except InputError as error:
-        said = str(error)
-    assert re.search(words, said), said
-    output, said = run(tmp_path / "after", tool, given | advice)
-    assert not re.search(words, said)
-    assert {name: output[name] for name in wanted} == pytest.approx(wanted, abs=1e-3)
+    follow(tmp_path, words, tool, given, advice, wanted)
