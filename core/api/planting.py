@@ -172,11 +172,18 @@ class PlantingModel(Estimator):
             )
         rows, leading, shares = species_stands(stands, columns)
         held = SiteSettings(block_size=settings.block_size, stand_block=settings.stand_block)
-        blocks, _ = read_blocks(table, held, rows)
+        try:
+            blocks, _ = read_blocks(table, held, rows)
+        except TooLittleDataError as error:  # which offers --validation, an option of site models
+            raise TooLittleDataError(
+                "{table} has no geometry, so spatial blocks cannot be held out. Name a field such "
+                "as map sheet with --stand-block.",
+                table=table.name,
+            ) from error
         if (count := len(np.unique(blocks[blocks >= 0]))) < MIN_BLOCKS:
             raise TooLittleDataError(
                 "{table}: the graded stands lie in {count} blocks, too few to hold any out. Give a "
-                "smaller --block-size.",
+                "smaller --block-size, or name a field of more blocks with --stand-block.",
                 table=table.name,
                 count=count,
             )

@@ -150,6 +150,17 @@ def test_what_cannot_be_shifted_stops_the_run(today, latitude, cause):
         shifted(today, 2, -10, latitude=latitude)
 
 
+@pytest.mark.parametrize(
+    "advised", [("MAT", "TD", "MAP", "Eref"), ("bio1", "bio2", "bio4", "bio12")]
+)
+def test_the_advised_variables_say_enough_of_the_year_to_shift_any_other(advised):
+    today = climate(MEAN_C - 8, RANGE_C, RAIN_MM / 2, 28.0)
+    later = climate(MEAN_C - 6, RANGE_C, RAIN_MM / 2 * 0.9, 28.0)
+    for name in today:
+        found = shifted({n: today[n] for n in (*advised, name)}, 2, -10, [name], 28.0)
+        assert found[name] == pytest.approx(later[name], rel=0.25), name
+
+
 def test_climate_under_a_name_of_the_user_s_is_not_left_at_today_s_value():
     refuse_own_climate(["drainage", "terrain", "temperature", "x"], [Variable("x", "other")])
     for name, joined in (("mean_temp", []), ("年均温", []), ("x", [Variable("x", "climate")])):

@@ -80,14 +80,26 @@ def test_own_carbon_factors_go_before_the_built_in_ones(model, tmp_path):
     table.write_text("Species;Wood density\npinus MASSONIANA;0,84\n")
     own, usual = (model.predict_stands(two, carbon_factors=path) for path in (table, None))
     assert (own.carbon_lost_tha / usual.carbon_lost_tha).tolist() == pytest.approx([2, 1])
-    for text, cause in {
-        "species,wood_density\n*,420": "t/m³",
-        "species,wood_density\nOak,0.6": "none of the stands' species",
-        "species,weight\n*,0.6": "none of the factors",
-    }.items():
+    for text, cause, mend in [
+        ("species,wood_density\n*,840", "t/m³", ("840", "0.84")),
+        ("species,wood_density\nOak,0.84", "none of the stands' species", ("Oak", "*")),
+        ("species,weight\n*,0.84", "factors wood_density", ("weight", "wood_density")),
+    ]:
         table.write_text(text)
         with pytest.raises(InputError, match=cause):
             model.predict_stands(two, carbon_factors=table)
+        table.write_text(text.replace(*mend))
+        found = model.predict_stands(two, carbon_factors=table)
+        assert found.carbon_lost_tha[0] == pytest.approx(own.carbon_lost_tha[0])
+
+
+def test_losses_are_summed_once_the_risk_is_joined(model):
+    one = stands(area_ha=2.0)
+    with pytest.raises(InputError, match="Join predict_stands"):
+        model.sum_losses(one)
+    risk = model.predict_stands(one)
+    total = model.sum_losses(one.join(risk)).volume_lost_m3
+    assert total.tolist() == pytest.approx([2 * risk.volume_lost_m3ha[0]])
 
 
 def test_totals_add_up_and_are_the_same_in_python_and_in_partitions(county, model, run):
@@ -293,6 +305,7 @@ def test_too_many_townships_stop_only_a_run_that_names_them(run, tmp_path):
     assert unit["hectares"] == 1001
     with pytest.raises(InputError, match="1,001 different values"):
         run(tmp_path / "s.csv", unit="township")
+    assert run(tmp_path / "s.csv", unit="none")[0]["losses"]["units"] == [unit]
 
 
 def test_a_thinning_eases_hegyis_index():

@@ -17,7 +17,7 @@ from silvasite.core import runner
 from silvasite.core.inventory.stands.planting import is_species
 from silvasite.core.methods.planting.niches import fit_niches
 from silvasite.core.reports.maps.plan import Plan
-from silvasite.core.tools import MakeMaps, PlanPlanting
+from silvasite.core.tools import MakeMaps, PlanPlanting, WebMap
 from streams import both_ways
 from support import shared
 
@@ -229,6 +229,8 @@ def test_the_printed_plan_adds_up_and_keeps_the_verdict(tmp_path):
     runner.run(MakeMaps(results=tmp_path / "p.gpkg", output=tmp_path / "maps"))
     plan, found = Plan.read(tmp_path / "maps/plan.json"), read(tmp_path / "p.gpkg")
     assert plan.sheets == [["species_1", "future_species_1", "species_both"]]
+    with pytest.raises(InputError, match="Print it with make-maps"):
+        WebMap(results=tmp_path / "p.gpkg", output=tmp_path / "map.html").run()
     assert plan.trust[0] == [summary["validation"]["verdict"], True]
     hectares = (
         (found.area / 10_000).groupby(found.future_species_1.fillna("No species suits")).sum()

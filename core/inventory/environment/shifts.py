@@ -94,13 +94,17 @@ def refuse_own_climate(names: Iterable[str], joined: Iterable[Variable]) -> None
     """Stop at a climate variable under a name of the user's, which would stay as it is today."""
     own = {variable.name for variable in joined if variable.group == "climate"}
     for name in names:
-        if not describe(name) and (name in own or _SOUNDS_LIKE_CLIMATE.search(name.lower())):
+        by_name = _SOUNDS_LIKE_CLIMATE.search(name.lower())
+        if not describe(name) and (by_name or name in own):
+            remedy = tr("If it does not change with the climate, give its raster with --rasters.")
+            if by_name:
+                remedy = tr("If it does not change with the climate, fit it under another name.")
             raise InputError(
                 "'{field}' seems to be a climate variable, but its name does not say how --warming "
                 "and --rain-change move it. Fit the model without it, or with it under a standard "
-                "name such as bio1 or MAP. If it does not change with the climate, name it "
-                "otherwise, or give its raster with --rasters.",
+                "name such as bio1 or MAP. {remedy}",
                 field=name,
+                remedy=remedy,
             )
 
 

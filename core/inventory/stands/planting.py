@@ -118,11 +118,15 @@ def is_bare(stands: Stands) -> Bools:
 def site_fields(table: Table, names: Sequence[str]) -> dict[str, str]:
     """Return the field of some land for each variable that the advice needs."""
     fields = {name: field for name in names if (field := field_for(table, name))}
-    remedy = tr(
-        "Give --climate, --dem or --rasters to join them, add the fields, or name others with "
-        "--predictors."
-    )
-    refuse_lacking(table.name, [name for name in names if name not in fields], remedy)
+    lacking = [name for name in names if name not in fields]
+    if set(lacking) & {*LIMITED, ELEVATION}:  # these are used whichever predictors are named
+        remedy = tr("Give --climate and --dem to join them, or add the fields.")
+    else:
+        remedy = tr(
+            "Give --climate, --dem or --rasters to join them, add the fields, or name others with "
+            "--predictors."
+        )
+    refuse_lacking(table.name, lacking, remedy)
     return fields
 
 
