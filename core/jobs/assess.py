@@ -79,8 +79,8 @@ def run(tool: Assess, outputs: Outputs) -> Report:
         tally = LossTally.of(source.sample.table, tool, own_types or "forest_type")
     elif tool.thin:
         raise InputError(
-            "--thin needs a mortality model: give --trees or --saved-models. Without them, leave "
-            "it out, and the field ba_to_remove_m2ha says where to thin."
+            "--thin needs a mortality model: give --trees or --saved-mortality. Without them, "
+            "leave it out, and the field ba_to_remove_m2ha says where to thin."
         )
     elif tool.unit:  # only the report needs it, but a wrong name should stop the run now
         unit_field(source.sample.table, tool)

@@ -190,6 +190,8 @@ def test_a_tree_beyond_the_range_is_flagged_and_held_at_the_edge(typed):
     pd.testing.assert_series_equal(model.predict(trees).p_dead, found.p_dead)
     with pytest.raises(InputError, match="no cut points"):
         model.predict(trees, cut="youden")
+    called = model.predict(trees.loc[[2] * 2000].reset_index(), cut="random")
+    assert called.pred_dead.mean() == pytest.approx(called.p_dead[0], abs=0.01)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])
@@ -254,6 +256,50 @@ def test_what_notepad_saves_and_a_pdf_pastes_is_read(typed, encoding):
 def test_a_slip_is_named(typed, old, new, message):
     with pytest.raises(InputError, match=r"^typed\.toml.*" + message):
         silvasite.import_equation(typed(old, new))
+
+
+HEIGHT = 'H = { is = "height", unit = "m", range = [2, 30] }'
+INCHES = 'E = { is = "dbh", unit = "in", range = [2, 30] }'
+
+
+@pytest.mark.parametrize(
+    ("slip", "message", "mend"),
+    [
+        (("link =", "lnk ="), "Choose from: .*link", ("lnk", "link")),
+        (("survival", "alive"), "Choose from: survival", ("alive", "survival")),
+        (("survival", "death"), r"or death \(predicts\)", ("death", "survival")),
+        (("period_years = 5", ""), "Give the years", ("link", "period_years = 5\nlink")),
+        (('species = "all"', ""), 'write "all"', ("link", 'species = "all"\nlink')),
+        (('"all"', "[1.5]"), "as in", ("[1.5]", '["Pinus nigra"]')),
+        (("Made up (2020), Table 1", ""), "Name the authors", ('""', '"Anon. (2020), Table 1"')),
+        (("intercept = 3.5", ""), "Write intercept", ("[terms]", "[terms]\nintercept = 3.5")),
+        (("BAL = -0.008", ""), "Add its term", ("[terms]", "[terms]\nBAL = -0.008")),
+        (("[terms]", f"{HEIGHT}\n[terms]"), "take it out", (HEIGHT, "")),
+        (("[terms]", f"{INCHES}\n[terms]\nE = 0"), "Use one for both", (INCHES, "", "E =", "D =")),
+        (("[2, 30]", "[0, 30]"), "narrow the range", ("[0, 30]", "[2, 30]")),
+        (("[2, 30]", "[30, 2]"), "such as", ("[30, 2]", "[2, 30]")),
+        (("[2, 30]", "[2, 30], mean = 45"), "Check both", ("45", "15")),
+        (('"in"', '"m"'), "Check the range and the unit", ('"m"', '"in"')),
+        (('unit = "in", ', ""), "the paper's unit", ('"dbh",', '"dbh", unit = "in",')),
+        (('"ft²/acre"', '"ft2"'), "such as: .*ft2/acre", ('"ft2"', '"ft2/acre"')),
+        (('"bal"', '"rivals"'), "Choose from: .*bal", ('"rivals"', '"bal"')),
+        (('"dbh"', '"inches"'), "field in place of is", ('is = "inches"', 'field = "inches"')),
+        (("BAL", "2B"), "a letter, then", ("2B", "B2")),
+        (("BAL", "lambda"), "another name", ("lambda", "L")),
+        (("3.5", "3,5"), "with a point", ("3,5", "3.5")),
+        (("-0.008", "-.008"), "as 0.5", ("-.008", "-0.008")),
+        (('"1/D"', "1/D"), "straight quotes", ("1/D", '"1/D"')),
+        (("BAL = -0.008", "BAL = -0.008\nBAL = 1"), "Keep one", ("BAL = 1", "")),
+        (("[terms]", "[terms]\n[terms]"), "Keep one", ("[terms]\n[terms]", "[terms]")),
+        (('"all"', '["Abies alba"]\nby.species."Abis alba".D = 0'), "spelling", ("Abis", "Abies")),
+    ],
+)
+def test_a_slip_that_is_mended_as_advised_gives_the_papers_equation(typed, slip, message, mend):
+    with pytest.raises(InputError, match=message):
+        silvasite.import_equation(typed(*slip))
+    trees = TREES.assign(inches=TREES.dbh_cm / 2.54, species="Abies alba")
+    found = silvasite.import_equation(typed(*slip, *mend)).predict(trees, years=5)
+    np.testing.assert_allclose(found.p_dead, expit(-SUMS))
 
 
 @pytest.mark.parametrize(

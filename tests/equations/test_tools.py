@@ -74,6 +74,12 @@ def test_stands_give_slope_and_climate_and_other_species_are_flagged(typed, coun
     risk = silvasite.import_equation(path).predict_stands(stands, warming=2)
     known = risk.annual_mortality.notna()
     assert known.mean() > 0.8 and (risk.mortality_change[known] > 0).all()
+    renamed = stands.rename(columns={"bio1": "own"})
+    with pytest.raises(InputError, match="name them in the equation"):
+        silvasite.import_equation(path).predict_stands(renamed)
+    path = typed('is = "bio1"', 'field = "own"', text=path.read_text("utf-8"))
+    again = silvasite.import_equation(path).predict_stands(renamed)
+    np.testing.assert_allclose(again.annual_mortality, risk.annual_mortality)
     pine = stands.filter(like="share_").pipe(
         lambda s: s.filter(like="massoniana").sum(axis=1) / s.sum(axis=1)
     )
@@ -165,6 +171,56 @@ def test_a_slip_in_the_curves_is_named(typed, old, new, message):
         silvasite.import_equation(typed(old, new, text=CURVES)).predict(STANDS)
 
 
+@pytest.mark.parametrize(
+    ("slip", "message", "mend"),
+    [
+        (("1.2\nc = 0.11", "0.11\nc = 1.2"), "the letters", ("0.11\nc = 1.2", "1.2\nc = 0.11")),
+        (
+            ("45, 55", "14, 17"),
+            "Check them",
+            ("14, 17", "45, 55"),
+        ),
+        (("dbh = 8", "dbh = 25"), "Check both", ("dbh = 25", "dbh = 8")),
+        (("55]", "55]\n[curves.Pine]"), "Keep one", ("[curves.Pine]", "")),
+        (
+            ("pine", "larch"),
+            "add a curve for all",
+            ("55]", "55]\n[curves.all" + CURVES.split("pine")[1]),
+        ),
+    ],
+)
+def test_curves_that_are_mended_as_advised_grade_the_stands(typed, slip, message, mend):
+    with pytest.raises(InputError, match=message):
+        silvasite.import_equation(typed(*slip, text=CURVES)).predict(STANDS)
+    found = silvasite.import_equation(typed(*slip, *mend, text=CURVES)).predict(STANDS)
+    assert found.site_form[1] == pytest.approx(15)  # its DBH is the reference
+
+
+def test_options_that_do_not_suit_the_file_say_what_does(typed, tmp_path):
+    path, stands = typed(text=CURVES), STANDS.assign(own=STANDS.forest_type, forest_type="fir")
+    with pytest.raises(InputError, match="Leave out trees"):
+        silvasite.import_equation(path, trees=plots(count=2))
+    curves = silvasite.import_equation(path)
+    with pytest.raises(InputError, match="holds them with forest_type"):
+        curves.predict(stands)
+    assert curves.set_params(forest_type="own").predict(stands).site_form[1] == pytest.approx(15)
+
+    files = {"equation": typed(), "output": tmp_path / "m.silva", "held_out": tmp_path / "h.csv"}
+    with pytest.raises(InputError, match="--held-out needs --trees"):
+        TOOLS["import-equation"](**files).run()
+    plots(count=6).to_csv(tmp_path / "t.csv", index=False)
+    TOOLS["import-equation"](**files, trees=tmp_path / "t.csv").run()
+    held = pd.read_csv(files["held_out"])
+    np.testing.assert_allclose(held.p_dead, 1 - annual_survival(held) ** held.interval_years, 0.05)
+
+
+def test_an_unusual_equation_has_curves_in_its_report(typed, tmp_path):
+    files = {"output": tmp_path / "m.silva", "report": tmp_path / "r.html"}
+    summary = TOOLS["import-equation"](equation=typed("3.5", "9.5"), **files).run()
+    assert "Compare the report's curves" in str(summary["warnings"])
+    assert "<img" in files["report"].read_text("utf-8")
+
+
 @pytest.mark.slow
 def test_assess_applies_an_equation_and_curves_and_says_so(typed, county, tmp_path):
     (tmp_path / "saved").mkdir()
@@ -180,9 +236,16 @@ def test_assess_applies_an_equation_and_curves_and_says_so(typed, county, tmp_pa
     stands = gpd.read_file(county / "stands.gpkg", rows=40)
     stands.to_file(tmp_path / "s.gpkg")
     saved = {"saved_models": tmp_path / "saved", "saved_mortality": tmp_path / "m.silva"}
-    summary = TOOLS["assess"](stands=tmp_path / "s.gpkg", **saved, output=tmp_path / "out").run()
+    given = {"stands": tmp_path / "s.gpkg", "thin": 0.3, "output": tmp_path / "out"}
+    with pytest.raises(InputError, match="give --trees or --saved-mortality"):
+        TOOLS["assess"](**given, saved_models=saved["saved_models"]).run()
+    with pytest.raises(InputError, match="not both"):
+        TOOLS["assess"](**given, **saved, trees=county / "trees.csv").run()
+    summary = TOOLS["assess"](**given, **saved).run()
     risk = summary["stand_risk"]
     assert risk["status"]["not_validated"] == risk["assessed"] > 30 and not risk["advises_visits"]
     assert summary["site_form"]["status"]["published_curve"] > 30
     facts = read_results(tmp_path / "out/results.gpkg").facts
     assert "not validated here" in facts.risk_verdict.text
+    layer = gpd.read_file(tmp_path / "out/results.gpkg", layer="mortality_risk")
+    assert layer.volume_saved_m3ha.max() > 0 and layer.ba_to_remove_m2ha.notna().any()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import keyword
 import unicodedata
 
 import numpy as np
@@ -92,8 +93,11 @@ def _species(typed: Typed) -> list[str]:
 def _variables(typed: Typed) -> tuple[dict[str, Symbol], list[Predictor]]:
     symbols, predictors = dict[str, Symbol](), []
     for name, table in typed.tables().items():
-        if not name.isidentifier() or name.lower() == INTERCEPT:
-            raise typed.error(name, tr("Name a variable by letters and digits, such as D or BA2."))
+        if keyword.iskeyword(name) or name.lower() == INTERCEPT:
+            raise typed.error(name, tr("This word is reserved. Give the variable another name."))
+        if not name.isidentifier():
+            problem = tr("Name a variable by a letter, then letters or digits, such as D or BA2.")
+            raise typed.error(name, problem)
         # Terms are parsed in this normal form.
         symbols[unicodedata.normalize("NFKC", name)], predictor = read_variable(table, len(symbols))
         predictors.append(predictor)

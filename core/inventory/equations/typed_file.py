@@ -112,7 +112,9 @@ def read_typed(path: Path, encoding: str | None = None) -> Typed:
         number = re.search(r"line (\d+)", str(error))
         line = text.rstrip().split("\n")[: int(number[1]) if number else None][-1].strip()
         hint = tr('Put text, and terms such as "ln(D)", in straight quotes. Write .5 as 0.5.')
-        if re.search(r"\d,\d", line):
+        if re.match("Cannot overwrite|Cannot declare|Duplicate", str(error)):
+            hint = tr("It is given twice. Keep one.")
+        elif re.search(r"\d,\d", line):
             hint = tr("Write decimals with a point, as in 0.25, and no commas within a number.")
         raise InputError(
             "{file} is not valid TOML: {cause}. The line is '{line}'. {hint}",
