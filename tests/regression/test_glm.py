@@ -95,6 +95,9 @@ def test_non_convergence_is_named(simulate, monkeypatch, cautions):
     monkeypatch.setattr(newton, "_MAX_STEPS", 3)
     assert not fit_glm(simulate(40), link="cauchit").converged
     assert "did not converge" in cautions[-1]
+    monkeypatch.setattr(newton, "_MAX_STEPS", 5)
+    assert not fit_glm(simulate(40), link="cauchit").converged
+    assert fit_glm(simulate(40).with_terms([]), link="cauchit").converged
 
 
 @every_fit
@@ -155,9 +158,9 @@ def test_no_deaths_is_refused(simulate, fit):
 
 def test_missing_predictors_and_empty_intervals_are_refused(simulate):
     sample = simulate(10)
-    with pytest.raises(InputError, match="no value of height"):
+    with pytest.raises(ValueError, match="no value of height"):
         adding(sample, height=np.where(sample.dead, np.nan, 12))
-    with pytest.raises(InputError, match="above 0"):
+    with pytest.raises(ValueError, match="above 0"):
         replace(sample, interval=sample.interval * ~sample.dead)
 
 

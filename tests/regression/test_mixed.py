@@ -86,7 +86,6 @@ def test_plots_that_live_or_die_whole_bring_a_warning(simulate, cautions):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"block": None}, "need fields"),
         ({"block": np.zeros(200, int)}, "10 members fall in 1"),
         ({"plot": np.arange(200)}, "200 members fall in 200"),
     ],

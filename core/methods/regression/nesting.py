@@ -34,10 +34,7 @@ class NestedDesign:
         self.names = _INNER_FIRST[levels]
         codes = [getattr(sample, name) for name in self.names]
         if any(code is None for code in codes):
-            raise InputError(
-                "Random intercepts need fields that tell each tree's plot and, for block "
-                "intercepts, its block. Name those fields, or choose a model without them."
-            )
+            raise ValueError(f"random intercepts need fields for {self.names}")
         self.design = design = Design(sample, *reversed(codes))
         by_cell = [code[design.first_tree] for code in codes]
         self.plot_starts = run_starts(*by_cell) if codes else np.zeros(1, dtype=np.int64)

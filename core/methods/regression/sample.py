@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints
-from ...errors import InputError, listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +33,12 @@ class Sample:
         object.__setattr__(self, "dead", np.asarray(self.dead, dtype=bool))
         object.__setattr__(self, "names", tuple(self.names))
         object.__setattr__(self, "terms", tuple(self.terms) or self.names)
-        broken = ~np.isfinite(self.x).all(axis=0)
-        if broken.any():
-            raise InputError(
-                "Some trees have no value of {fields}. Fill these in or leave the trees out.",
-                fields=listing(np.array(self.names)[broken]),
-            )
+        # The reader leaves such trees out, so either of these is a fault of ours.
+        if (broken := ~np.isfinite(self.x).all(axis=0)).any():
+            raise ValueError(f"some trees have no value of {np.array(self.names)[broken][0]}")
         for values in (self.interval, self.weight):
             if values is not None and not (np.isfinite(values) & (values > 0)).all():
-                raise InputError(
-                    "Every interval and weight must be a number above 0. "
-                    "Correct those that are not, or leave their trees out."
-                )
+                raise ValueError("every interval and weight must be above 0")
 
     def __len__(self) -> int:
         return len(self.dead)
