@@ -100,8 +100,8 @@ class LayerExport:
 
     def _failure(self, cause: str) -> InputError:
         return InputError(
-            "The layer {layer} cannot be handed over for calculation: {cause}. Save its edits, or "
-            "save it as a GeoPackage, and try again.",
+            "The layer {layer} cannot be handed over for calculation: {cause}. Correct the value "
+            "or rename the field that is at fault, and check that the disk is not full.",
             layer=self._name,
             cause=cause,
         )

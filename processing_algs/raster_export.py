@@ -49,7 +49,7 @@ def _added_values(layer: QgsRasterLayer, band: int) -> list[float]:
         if span.min() != span.max():
             raise InputError(
                 "The layer {layer} has a range of no-data values. Save it as a GeoTIFF (Export > "
-                "Save As) and use that.",
+                "Save As) with that range entered under 'No data values', and use that file.",
                 layer=layer.name(),
             )
         values.append((span.min() - provider.bandOffset(band)) / (provider.bandScale(band) or 1))

@@ -42,6 +42,6 @@ def draw_maps(folder: Path, feedback: QgsFeedback) -> list[str]:
         project.clear()  # closes the files, which Windows could not move otherwise
     no_font = tr(
         "No font for Chinese is installed, so it is printed as boxes. Install one, such as "
-        "fonts-noto-cjk on Linux, and make the maps again."
+        "fonts-noto-cjk on Linux, restart QGIS and make the maps again."
     )
     return [no_font] if lacks_font_for(repr(plan)) else []

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -93,6 +94,23 @@ def test_installing_python_is_advised_only_if_there_is_none(install, monkeypatch
     monkeypatch.setattr(install._Installation, "_get_uv", lambda _: Path("uv"))
     with pytest.raises(InputError, match=advice):
         install.install(install.InstallDependencies(), without_qgis.Feedback())
+
+
+def test_wheels_install_without_pip(install, monkeypatch, tmp_path):
+    def run(command, variables, cancelled, on_line, **_):
+        if "venv" in command:
+            write(command[-1] / "bin/python")
+        if "-m" in command:
+            on_line("No module named pip")
+        return int("-m" in command), ""
+
+    monkeypatch.setattr(install.processes, "run", run)
+    with pytest.raises(InputError, match=r"has no pip.*--wheels"):
+        install.install(install.InstallDependencies(), without_qgis.Feedback())
+    with zipfile.ZipFile(tmp_path / "uv-1.whl", "w") as wheel:
+        wheel.writestr(f"uv-1.data/scripts/{install.UV}", "")
+    python = install.install(install.InstallDependencies(wheels=tmp_path), without_qgis.Feedback())
+    assert install.python_env.worker_python() == python
 
 
 def test_the_command_line_says_how_to_get_openmp(monkeypatch, capsys):

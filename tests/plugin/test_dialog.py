@@ -90,12 +90,20 @@ def test_dialog_runs_twice_and_survives_a_cancel_and_a_killed_worker(qgis, count
 
 
 def open_the_demo_then_run_a_batch(folder):
+    import os
+
     from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
-    from qgis.PyQt.QtWidgets import QMenu
+    from qgis.PyQt.QtWidgets import QMenu, QPushButton
 
     project = QgsProject.instance()
     (menu,) = [m for m in iface.pluginMenu().findChildren(QMenu) if m.title() == "Silvasite"]
-    next(action for action in menu.actions() if action.text() == "Open the demo county").trigger()
+    demo = next(action for action in menu.actions() if action.text() == "Open the demo county")
+    python, offered = os.environ.pop("SILVASITE_PYTHON"), []
+    processing.execAlgorithmDialog = offered.append  # the real one would wait for the user
+    demo.trigger()
+    iface.messageBar().currentItem().findChild(QPushButton).click()
+    os.environ["SILVASITE_PYTHON"] = python
+    demo.trigger()
     wait_for(lambda: project.mapLayersByName("Mortality risk"))
     layers = {layer.name(): layer for layer in project.mapLayers().values()}
     styles = [
@@ -117,11 +125,12 @@ def open_the_demo_then_run_a_batch(folder):
             wrapper.setParameterValue(value, QgsProcessingContext())
     batch.runAlgorithm()
     wait_for(lambda: Path(outputs[1]).exists())
-    return {"styles": styles, "on_map": on_map}
+    return {"styles": styles, "on_map": on_map, "offered": offered}
 
 
 def test_menu_opens_the_demo_county_and_batch_mode_runs_on_it(qgis, tmp_path):
     seen = qgis.call(open_the_demo_then_run_a_batch, tmp_path, desktop=True)
+    assert seen.pop("offered") == ["silvasite:installdependencies"]
     assert seen == {"styles": ["site_grade", "risk_class"], "on_map": True}
     groups = [
         pyogrio.read_dataframe(tmp_path / f"{row}.gpkg", str(row)).twin_group.max()

@@ -68,6 +68,17 @@ def check_layers_in_every_state(county, folder):
         "native:mergevectorlayers", {"LAYERS": [stands(), stands()], "OUTPUT": "memory:"}
     )
     check("memory", twice["OUTPUT"])
+
+    layer = QgsVectorLayer("None?field=dbh:double&field=a:int&field=A:int", "Typed in", "memory")
+    layer.startEditing()
+    row = QgsFeature(layer.fields())
+    row.setAttributes([20, "x", 1])
+    layer.addFeature(row)
+    check("like_names", layer)
+    layer.renameAttribute(2, "b")
+    check("bad_value", layer)
+    layer.changeAttributeValue(next(layer.getFeatures()).id(), 1, 5)
+    check("corrected", layer)
     return errors
 
 
@@ -82,7 +93,10 @@ def test_selections_filters_edits_joins_and_overrides_reach_the_core(qgis, count
     def read(name):
         return pyogrio.read_dataframe(tmp_path / f"{name}.gpkg", layer=name, fid_as_index=True)
 
-    assert list(errors) == ["no_selection"], errors
+    assert list(errors) == ["no_selection", "like_names", "bad_value"], errors
+    assert "field A" in errors["like_names"] and "rename the field" in errors["like_names"]
+    assert "(x)" in errors["bad_value"] and "Correct the value" in errors["bad_value"]
+    assert read("corrected")[["checked_dbh", "a", "b"]].values.tolist() == [[20, 5, 1]]
     assert "No feature of My stands is selected" in errors["no_selection"]
     pd.testing.assert_frame_equal(read("whole"), read("direct"))
     assert list(read("selected").index) == [5, 41, 900]
@@ -133,28 +147,39 @@ def test_sheets_that_qgis_misreads_give_the_command_lines_values(qgis, tmp_path)
 
 
 def provoke_errors(stands, folder):
+    import os
+
     layer = QgsProject.instance().addMapLayer(QgsVectorLayer(stands, "North block / 北区"))
     cases = {
-        "field": {"DBH": "girth"},
+        "field": {"DBH": "girth", "DHB": "girth"},
         "choice": {"DBH_UNIT": "furlong"},
         "overwrite": {"OUTPUT": stands},
         "absent": {"STANDS": folder + "/absent.gpkg"},
         "left_out": {"STANDS": None},
     }
-    errors = {}
-    for name, values in cases.items():
+    errors, feedback = {}, QgsProcessingFeedback()
+
+    def attempt(name, values):
         try:
             values = {"STANDS": layer, "OUTPUT": folder + "/out.gpkg", **values}
-            processing.run("silvasite:siteform", values)
+            processing.run("silvasite:siteform", values, feedback=feedback)
         except QgsProcessingException as error:
             errors[name] = str(error)
-    return errors
+
+    python, os.environ["SILVASITE_PYTHON"] = os.environ["SILVASITE_PYTHON"], folder + "/absent"
+    attempt("python", {})
+    os.environ["SILVASITE_PYTHON"] = python  # the errors below come from the worker
+    for name, values in cases.items():
+        attempt(name, values)
+    return errors | {"log": feedback.textLog()}
 
 
 def test_errors_speak_of_layers_and_parameters_and_leave_nothing(qgis, county, tmp_path):
     stands = tmp_path / "stands.gpkg"
     stands.write_bytes((county / "stands.gpkg").read_bytes())
     errors = qgis.call(provoke_errors, stands, tmp_path)
+    assert errors.pop("log").count("no parameter DHB. Check the spelling") == 1
+    assert "Correct or remove the environment variable" in errors["python"]
     assert errors["field"].startswith("North block / 北区 has no field 'girth'")
     assert "(DBH_UNIT) cannot be 'furlong'. Choose from: auto, cm" in errors["choice"]
     assert "stands.gpkg is an input" in errors["overwrite"]

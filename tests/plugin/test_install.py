@@ -29,17 +29,42 @@ def clean(tmp_path):
 
 
 def refusals_then_a_cancelled_install(folder):
+    import shutil
+
+    from qgis.PyQt.QtCore import QLockFile
+
     registry, context = QgsApplication.processingRegistry(), QgsProcessingContext()
     refusals = {
         algorithm.name(): algorithm.checkParameterValues({}, context)[1]
         for algorithm in registry.providerById("silvasite").algorithms()
         if algorithm.needs_worker
     }
+
+    def refusal(wheels):
+        try:
+            processing.run("silvasite:installdependencies", {"WHEELS": str(wheels)})
+        except QgsProcessingException as error:
+            return str(error)
+
+    # Each obstacle is then removed as its message says.
+    (home := Path(QgsApplication.qgisSettingsDirPath(), "silvasite")).touch()
+    obstacles = [refusal(folder)]
+    home.unlink()
+    home.mkdir()
+    (lock := QLockFile(str(home / "lock"))).lock()
+    obstacles.append(refusal(folder))
+    lock.unlock()
+    (few := Path(folder).with_name("few")).mkdir()
+    obstacles.append(refusal(few))
+    shutil.copy(next(Path(folder).glob("uv-*.whl")), few)
+    obstacles.append(refusal(few))
+
     feedback = QgsProcessingFeedback()
     feedback.progressChanged.connect(lambda percent: percent >= 20 and feedback.cancel())
     installer = registry.createAlgorithmById("silvasite:installdependencies")
     _, succeeded = installer.run({"WHEELS": folder}, context, feedback)
-    return {"refusals": refusals, "succeeded": succeeded, "log": feedback.textLog()}
+    seen = {"refusals": refusals, "obstacles": obstacles}
+    return seen | {"succeeded": succeeded, "log": feedback.textLog()}
 
 
 def test_zip_installs_offline_after_an_interrupted_try_and_runs_the_demo(clean, tmp_path):
@@ -49,6 +74,9 @@ def test_zip_installs_offline_after_an_interrupted_try_and_runs_the_demo(clean, 
     seen = clean.call(refusals_then_a_cancelled_install, folder)
     assert "assess" in seen["refusals"]
     assert all("Plugins > Silvasite > Install dependencies" in t for t in seen["refusals"].values())
+    advice = ["may write", "Wait for it", "scripts/wheels.py", "Prepare the folder for this system"]
+    for words, said in zip(advice, seen["obstacles"], strict=True):
+        assert words in said
     assert not seen["succeeded"]
     assert "Cancelled" in seen["log"]
     home = clean.home / "profiles/default/silvasite"

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.slow
 def hand_over(folder):
     from osgeo import gdal, ogr
 
+    from silvasite.core.errors import InputError
     from silvasite.processing_algs.inputs import Inputs
 
     (Path(folder) / "exports").mkdir()
@@ -30,6 +31,31 @@ def hand_over(folder):
     dem = QgsRasterLayer(folder + "/dem.tif", "dem")
     dem.dataProvider().setUseSourceNoDataValue(1, False)
     paths["off"] = inputs._source(dem)
+
+    def refused_then_saved(name, layer, no_data=()):
+        """Do what Export > Save As does, which applies only the no-data values entered there."""
+        try:
+            inputs._source(layer)
+        except InputError as error:
+            paths[name + " said"] = str(error)
+        pipe, nuller, provider = QgsRasterPipe(), QgsRasterNuller(), layer.dataProvider()
+        nuller.setNoData(1, no_data)
+        pipe.set(provider.clone())
+        pipe.insert(1, nuller)
+        grid = (4, 1, provider.extent(), layer.crs(), context.transformContext())
+        QgsRasterFileWriter(file := f"{folder}/{name}.tif").writeRaster(pipe, *grid)
+        paths[name] = inputs._source(QgsRasterLayer(file, name))
+
+    dem = QgsRasterLayer(folder + "/dem.tif", "dem")
+    formula = QgsRasterDataProvider.VirtualRasterParameters()
+    formula.crs, formula.extent, formula.width, formula.height = dem.crs(), dem.extent(), 4, 1
+    source = QgsRasterDataProvider.VirtualRasterInputLayers()
+    source.name, source.uri, source.provider = "dem", dem.source(), "gdal"
+    formula.formula, formula.rInputLayers = '"dem@1" * 2', [source]
+    address = QgsRasterDataProvider.encodeVirtualRasterProviderUri(formula)
+    refused_then_saved("virtual", QgsRasterLayer(address, "twice", "virtualraster"))
+    dem.dataProvider().setUserNoDataValue(1, low := [QgsRasterRange(0, 10)])
+    refused_then_saved("range", dem, low)
 
     address = f"file://{folder}/t.csv?type=csv&geomType=none&encoding=windows-1250"
     layers = {"delimited": QgsVectorLayer(address, "t", "delimitedtext")}
@@ -78,6 +104,11 @@ def test_a_layers_settings_reach_the_core(qgis, tmp_path):
         assert added.read(1, masked=True).tolist() == [[None, None, None, 800]]
         assert added.crs.to_epsg() == 32649
         assert off.read(1, masked=True).tolist() == [[0, 7, 255, 800]]
+    assert "is not a raster file" in paths["virtual said"]
+    assert "under 'No data values'" in paths["range said"]
+    with rasterio.open(paths["virtual"]) as virtual, rasterio.open(paths["range"]) as ranged:
+        assert np.ma.masked_invalid(virtual.read(1)).tolist() == [[0, 14, None, 1600]]
+        assert ranged.read(1, masked=True).tolist() == [[None, None, None, 800]]
     for name in ("delimited", "csv", "shp"):
         assert read_table(Path(paths[name])).texts("place").tolist() == ["Żółć", "Łąka"], name
     for name in ("mapped", "domain", "geodatabase"):
