@@ -50,14 +50,15 @@ def _load(path: Path) -> Choices:
         saved = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Saved)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(
-            "{file} is not a field mapping: {cause}. Write one with --save-mapping.",
+            "{file} is not a field mapping: {cause}. Leave out --mapping, and write one with "
+            "--save-mapping.",
             file=path.name,
             cause=error,
         ) from error
     if saved.format != FORMAT or saved.version > VERSION:
         raise InputError(
             "{file} is not a field mapping that this version of Silvasite can read. Update "
-            "Silvasite, or write the mapping again with --save-mapping.",
+            "Silvasite, or leave out --mapping and write a new one with --save-mapping.",
             file=path.name,
         )
     return {n: str(v) if isinstance(v, float) else v for n, v in saved.options.items()}

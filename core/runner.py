@@ -73,7 +73,7 @@ def _run(
     except OSError as error:
         raise InputError(
             "A file could not be read or written: {cause}. Check that it is not open in another "
-            "program, that you may write there and that the disk is not full.",
+            "program, that you may read and write there and that the disk is not full.",
             cause=error,
         ) from error
     return dict(summary)

@@ -171,8 +171,8 @@ def grid_of(file: RasterFile, dataset: rasterio.DatasetReader, climate: bool) ->
     """Return a raster's grid, having checked that the file has a place and is whole."""
     if not dataset.count and dataset.subdatasets:
         raise InputError(
-            "{file} holds several rasters: {names}. Save each one that you need as a GeoTIFF, for "
-            "instance with Export > Save As in QGIS.",
+            "{file} holds several rasters: {names}. Convert each one that you need to a GeoTIFF "
+            "with gdal_translate (in QGIS, Raster > Conversion > Translate), which keeps its unit.",
             file=file.name,
             names=listing(name.rpartition(":")[2] for name in dataset.subdatasets),
         )

@@ -111,6 +111,5 @@ def needs_qgis() -> InputError:
     return InputError(
         "make-maps needs QGIS, which draws the pages. Choose 'Make maps' in its Processing "
         "toolbox, or run: {command}",
-        command="qgis_process run silvasite:makemaps -- RESULTS=out/results.gpkg UNIT=township "
-        "OUTPUT=maps",
+        command="qgis_process run silvasite:makemaps -- RESULTS=out/results.gpkg OUTPUT=maps",
     )

@@ -299,3 +299,6 @@ def test_variables_of_different_periods_are_refused(tmp_path):
     even(tmp_path / "climate/wc2.1_2.5m_tmax_MIROC6_ssp585_2081-2100.tif", TMAX)
     with pytest.raises(InputError, match=r"different periods or models.*ssp245"):
         join(tmp_path, climate=tmp_path / "climate")
+    next(tmp_path.glob("climate/*ssp585*")).unlink()
+    even(tmp_path / "climate/wc2.1_2.5m_tmax_MIROC6_ssp245_2041-2060.tif", TMAX)
+    assert join(tmp_path, climate=tmp_path / "climate").MAT[0] == pytest.approx(TMIN.mean() + 4)

@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from silvasite import read_stands
 from silvasite.core.errors import InputError
+from silvasite.core.feedback import listening
 from silvasite.core.inventory.environment.join import join_trees
 from silvasite.core.inventory.trees.reading import Trees
 from silvasite.core.inventory.trees.schema import TreeSchema
@@ -180,6 +181,9 @@ def test_a_time_series_is_averaged_over_each_row_s_own_years(tmp_path, dem):
     earlier.to_csv(tmp_path / "earlier.csv", index=False)
     with pytest.raises(InputError, match="none of the years"):
         join_to_plots(tmp_path / "earlier.csv", PlotLocation(), climate=climate)
+    saved(answer(asked, range(1990, 1996)), climate)
+    trees = join_to_plots(tmp_path / "earlier.csv", PlotLocation(), climate=climate)
+    assert trees.numbers("MAT")[0] == 12
 
 
 def test_a_fit_averages_a_time_series_between_the_named_years(tmp_path, dem):
@@ -190,6 +194,9 @@ def test_a_fit_averages_a_time_series_between_the_named_years(tmp_path, dem):
     trees["dead"] = 1 * (np.arange(400) % 10 < np.where(late, 5, 1))
     file = saved(trees, tmp_path / "trees.csv")
     series = answer(request(tmp_path, trees=file, dem=dem), range(2001, 2011))
+    with listening((events := []).append):
+        join_to_plots(file, PlotLocation(), climate=saved(series, tmp_path / "series.csv"))
+    assert "Name them with --first-year and --last-year" in str(events)
     found = FitMortality(
         trees=file,
         climate=saved(series, tmp_path / "series.csv"),
@@ -262,6 +269,9 @@ def test_like_named_stands_elsewhere_get_no_climate_unasked(tmp_path, dem):
         join(tmp_path, stands=stands, climate=climate)
     keyed = join(tmp_path, stands=stands, climate=climate, climate_key="name")
     assert keyed.MAT.tolist() == [19.5, 15.5, 11.5]
+    saved(answer(request(tmp_path, stands=stands, dem=dem, report=tmp_path / "r.html")), climate)
+    assert "give the table that comes back" in (tmp_path / "r.html").read_text("utf-8")
+    assert join(tmp_path, stands=stands, climate=climate).MAT.equals(keyed.MAT)
 
 
 @pytest.mark.parametrize("options", [{}, {"elevation": "elevation_ft"}])

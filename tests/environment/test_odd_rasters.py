@@ -5,6 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 import shapely
 from affine import Affine
 from geodata import BIO, BIO_NAMES, NORTH, RAIN, TMAX, TMIN, WEST, box, even, join, raster
@@ -172,6 +173,7 @@ def test_chelsa_s_rain_alone_must_declare_its_scale(tmp_path):
     path = even(tmp_path / "CHELSA_bio12_1981-2010_V.2.1.tif", 8000, dtype="uint16")
     with pytest.raises(InputError, match="declares no scale"):
         join(tmp_path, climate=path)
+    assert join(tmp_path, climate=even(tmp_path / "bio12.tif", 800, dtype="uint16")).bio12[0] == 800
     assert join(tmp_path, climate=declare(path, scales=0.1)).bio12[0] == 800
 
 
@@ -216,6 +218,8 @@ def test_packed_netcdf_with_axes_but_no_crs(tmp_path):
     assert joined.bio1[0] == pytest.approx(14.85)
     with pytest.raises(InputError, match="several rasters: bio1, bio5"):
         join(tmp_path, climate=netcdf(tmp_path / "two.nc", ["bio1", "bio5"]))
+    rasterio.shutil.copy(f'NETCDF:"{tmp_path / "two.nc"}":bio1', tmp_path / "bio1.tif", "GTiff")
+    assert join(tmp_path, climate=tmp_path / "bio1.tif").bio1[0] == pytest.approx(14.85)
 
 
 HILLS = 600 + 5 * COLUMN + COLUMN.T

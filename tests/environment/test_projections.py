@@ -85,6 +85,9 @@ def test_files_that_cannot_be_paired_are_refused(tmp_path):
         even(tmp_path / f"all/{name}.tif", 17.5)
     with pytest.raises(InputError, match="in a folder of its own"):
         futures(tmp_path, "all")
+    for name, folder in {"bio1_a": "x", "bio12_c": "x", "bio1_b": "y", "bio12_d": "y"}.items():
+        even(tmp_path / f"{folder}/{name}.tif", 900 if "12" in name else 17.1 + (folder == "y"))
+    assert futures(tmp_path, "x", "y") == (["x", "y"], [(17, 900), (18, 900)])
 
 
 @pytest.mark.parametrize("field", ["GCM", "Year"])

@@ -1,5 +1,7 @@
 """Terrain on planes and hills whose true slope and aspect are known."""
 
+import sys
+
 import numpy as np
 import pyproj
 import pytest
@@ -185,3 +187,11 @@ def test_heat_load_is_mccune_and_keon_s_equation(slope, aspect, latitude):
     expected += -0.262 * np.sin(lat) * np.sin(s) + 0.607 * np.sin(f) * np.sin(s)
     found = heat_load(-np.tan(s) * np.sin(a), -np.tan(s) * np.cos(a), np.array(latitude))
     assert found == pytest.approx(np.exp(expected))
+
+
+def test_without_its_library_only_the_wetness_index_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "topotoolbox", None)
+    dem = raster(tmp_path / "dem.tif", [[100, 500, 900]] * 2)
+    with pytest.raises(InputError, match="leave --wetness off"):
+        join(tmp_path, dem=dem, wetness=True)
+    assert join(tmp_path, dem=dem).dem_elev[0] == 100

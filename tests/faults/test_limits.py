@@ -135,6 +135,14 @@ def test_every_option_with_a_maximum_refuses_more():
             parameter.clean(str(parameter.maximum + 1))
 
 
+def test_every_choice_is_offered_and_taken():
+    for parameter in (p for t in TOOLS.values() for p in t.parameters().values() if p.choices):
+        with pytest.raises(InputError, match="Choose from") as caught:
+            parameter.clean("?")
+        offered = str(caught.value).split("Choose from: ")[1].removesuffix(".").split(", ")
+        assert [parameter.clean(choice) for choice in offered] == list(parameter.choices)
+
+
 @pytest.mark.parametrize("kept", [0, 0.01, 0.5, 0.97])
 @pytest.mark.parametrize("suffix", ["tif", "bil", "asc", "img", "zip"])
 def test_a_truncated_raster_is_refused_by_name(county, tmp_path, suffix, kept):

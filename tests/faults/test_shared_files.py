@@ -123,6 +123,9 @@ def test_a_draft_that_cannot_be_made_again_gives_way_to_an_edit(folder):
         sql(outputs.draft(folder / "shared.gpkg"), "CREATE TABLE ours (a)")
         sql("shared.gpkg", "CREATE TABLE theirs (a)")
     assert sql("shared.gpkg", "SELECT * FROM theirs") == []
+    with Outputs() as outputs:
+        sql(outputs.draft(folder / "shared.gpkg"), "CREATE TABLE ours (a)")
+    assert sql("shared.gpkg", "SELECT * FROM theirs, ours") == []
 
 
 @pytest.mark.parametrize("statement", ["BEGIN IMMEDIATE", "BEGIN; SELECT * FROM mine"])
@@ -138,6 +141,8 @@ def test_a_locked_geopackage_stops_every_output(folder, monkeypatch, statement):
         with pytest.raises(InputError, match=r"shared\.gpkg is locked"):
             run("site-form", lock, stands="stands.gpkg", output="shared.gpkg", summary="s.json")
     assert contents(folder) == earlier
+    run("check-stands", stands="stands.gpkg", output="shared.gpkg")
+    assert sql("shared.gpkg", "SELECT count(*) FROM shared") == [(120,)]
 
 
 @pytest.mark.slow

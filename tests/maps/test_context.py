@@ -55,10 +55,18 @@ def test_own_layers_arrive_in_the_stands_crs_and_cut_to_the_area(results, own_la
 def test_a_layer_of_another_place_is_left_out_and_points_are_no_roads(
     results, own_layers, tmp_path
 ):
-    far = geopandas.GeoSeries([shapely.LineString([(2, 41), (3, 42)])], crs=4326)
-    far.to_file(tmp_path / "far.gpkg")
-    plan, (warning,) = prepare(results, tmp_path / "maps", boundaries=tmp_path / "far.gpkg")
-    assert plan.context == [] and "far.gpkg has nothing near the stands" in warning
+    lines, points = (geopandas.read_file(own_layers[name]) for name in ("boundaries", "villages"))
+    lines.set_crs(3035, allow_override=True).to_file(tmp_path / "far.gpkg")
+    points.rename(columns={"NAME": "x"}).to_file(tmp_path / "points.gpkg")
+    given = {"boundaries": tmp_path / "far.gpkg", "villages": tmp_path / "points.gpkg"}
+    said = runner.run(MakeMaps(results=results, output=tmp_path / "maps", **given))
+    assert Plan.read(tmp_path / "maps/plan.json").context == [VILLAGES]
+    assert "far.gpkg has nothing near the stands" in said["warnings"][0]
+    assert "name a field with --village-name" in str(said["notes"])
+    lines.to_file(tmp_path / "far.gpkg")
+    plan, warnings = prepare(results, tmp_path / "maps", **given, village_name="x")
+    assert (plan.context, warnings) == ([BOUNDARIES, VILLAGES], [])
+    assert geopandas.read_file(tmp_path / "maps/maps.gpkg", layer=VILLAGES).name[0] == "Upper Mill"
     with pytest.raises(InputError, match="no lines or polygons"):
         prepare(results, tmp_path / "maps", roads=own_layers["villages"])
 

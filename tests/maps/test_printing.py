@@ -19,6 +19,7 @@ from silvasite.core.errors import InputError
 from silvasite.core.protocol import Request, as_line
 from silvasite.core.reports.site_legends import GRADE_COLOURS
 from silvasite.core.tools import MakeMaps
+from silvasite.core.tools.maps import needs_qgis
 from support import ROOT, missing, need_chinese_font
 
 pytestmark = pytest.mark.slow
@@ -233,7 +234,10 @@ def test_odd_names_a_future_climate_and_an_unreliable_model(qgis, awkward, names
 
 
 def test_site_quality_alone_with_no_unit_shows_tiny_stands_as_dots(qgis, site_alone, tmp_path):
-    qgis.process("silvasite:makemaps", RESULTS=site_alone, OUTPUT=tmp_path / "maps")
+    # The command that the command line advises, for stands without a township.
+    algorithm, _, *values = str(needs_qgis()).split("qgis_process run ")[1].split()
+    files = {"RESULTS": site_alone, "OUTPUT": tmp_path / "maps"}
+    qgis.process(algorithm, **dict(value.split("=") for value in values) | files)
     summary, page = pages_of(tmp_path / "maps/maps.pdf")
     assert "Mortality risk was not assessed" in summary
     assert summary.count(", predicted I") > 10  # in the room that a table of units would take

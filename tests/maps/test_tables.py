@@ -50,6 +50,14 @@ def test_workbook_totals_equal_the_layers(results, prepared):
     book = pd.read_excel(prepared[0] / "hectares.xlsx", sheet_name=None, engine="openpyxl")
     crossed = book["Hectares"]
     assert crossed.Stands.sum() == len(stands)
+    # The summary page cuts its lists short with "More: see the workbook".
+    for rows, sheet in (
+        (prepared[1].visit_table, "Stands to visit"),
+        (prepared[1].spare_table, "By type"),
+    ):
+        assert len(rows) > 1 and {row[0] for row in rows[1:-1]} <= set(
+            book[sheet].astype(str).values.flat
+        )
     grades = {swatch.value: swatch.label for swatch in grade_legend().swatches}
     expected = stands.groupby(
         [
@@ -154,7 +162,9 @@ def test_an_unreliable_model_lists_no_stands_to_thin_and_its_map_says_so(awkward
 def test_layers_saved_into_another_file_still_call_their_model_unreliable(awkward, tmp_path):
     for layer in ("site_quality", "mortality_risk"):
         geopandas.read_file(awkward, layer=layer).to_file(tmp_path / "copy.gpkg", layer=layer)
-    plan = prepare(tmp_path / "copy.gpkg", tmp_path / "maps")
+    said = runner.run(MakeMaps(results=tmp_path / "copy.gpkg", output=tmp_path / "maps"))
+    assert "Copy the whole file" in str(said["warnings"])  # as the fixture `results` does
+    plan = Plan.read(tmp_path / "maps/plan.json")
     assert plan.trust[0] == [
         "The mortality model is unreliable. Do not act on its risk classes.",
         False,

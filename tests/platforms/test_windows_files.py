@@ -62,6 +62,8 @@ def test_an_output_that_is_opened_during_the_run_leaves_no_draft(tmp_path, open_
     with pytest.raises(InputError, match="is open in another program"):
         run("check-stands", lambda _: open_in_excel(output), stands=STANDS, output=output)
     assert contents(tmp_path) == {Path("out.csv"): b"earlier"}
+    run("check-stands", stands=STANDS, output=tmp_path / "other.csv")
+    assert "checked_dbh" in (tmp_path / "other.csv").read_text("utf-8")
 
 
 def test_a_missing_drive_is_named(tmp_path, monkeypatch):
@@ -73,6 +75,9 @@ def test_a_missing_drive_is_named(tmp_path, monkeypatch):
         monkeypatch.setattr(Path, "exists", lambda p: p not in output.parents and exists(p))
     with pytest.raises(InputError, match=r"The drive .* was not found"):
         run("check-stands", stands=STANDS, output=output)
+    monkeypatch.undo()  # the drive is connected, or on Windows another is chosen
+    run("check-stands", stands=STANDS, output=tmp_path / "out.csv")
+    assert "checked_dbh" in (tmp_path / "out.csv").read_text("utf-8")
 
 
 def test_a_slash_in_a_layer_s_name_stays(tmp_path):

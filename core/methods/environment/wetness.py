@@ -45,8 +45,9 @@ def _upslope_cells(heights: Floats) -> Floats:
         import topotoolbox
     except ModuleNotFoundError as error:
         raise InputError(
-            "--wetness needs the library topotoolbox, which has wheels only up to Python 3.13. "
-            "Run Silvasite with one of those, or leave that option off."
+            "The wetness index needs the library topotoolbox, which has wheels only up to Python "
+            "3.13. Run Silvasite with one of those, or leave --wetness off and use no model that "
+            "has dem_wetness as a predictor."
         ) from error
 
     dem = topotoolbox.GridObject()

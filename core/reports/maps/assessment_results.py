@@ -93,7 +93,8 @@ def read_results(path: Path, unit: str | None = None, *, lean: bool = False) -> 
     if _SITE not in dates:
         raise InputError(
             "{file} is not the results of an assessment: it is no GeoPackage with a layer "
-            "'{layer}'. Give the results.gpkg that assess wrote, or the output of plan-planting.",
+            "'{layer}'. Give the results.gpkg that assess wrote. make-maps also takes a GeoPackage "
+            "that plan-planting wrote.",
             file=file.name,
             layer=_SITE,
         )
