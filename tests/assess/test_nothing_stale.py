@@ -6,7 +6,9 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
+from mishaps import sql
 
+from silvasite.core import runner
 from silvasite.core.errors import InputError
 from silvasite.core.inventory.outdated import with_new_result
 from silvasite.core.io.table import Table
@@ -83,7 +85,17 @@ def test_a_folder_holds_the_models_of_one_run(first, tmp_path):
     folder = shutil.copytree(first, tmp_path / "again")
     stands = gpd.read_file(first.parent / "stands.gpkg", rows=200)
     stands.filter(regex=r"stand_id|mean_|^sp\d|pct\d|geometry").to_file(tmp_path / "bare.gpkg")
-    assess(tmp_path / "bare.gpkg", folder, report=tmp_path / "r.html")
+    (folder / "maps.pdf").touch()
+    maps = {"results": folder / "results.gpkg", "output": folder}
+    sql(maps["results"], "DELETE FROM site_quality WHERE fid = 7")
+    with pytest.raises(InputError, match="run assess again"):
+        runner.run(TOOLS["make-maps"](**maps))
+    summary = assess(tmp_path / "bare.gpkg", folder, report=tmp_path / "r.html")
+    assert "Run make-maps again" in str(summary["warnings"])
+    assert "Name a field with --unit" in str(runner.run(TOOLS["make-maps"](**maps))["notes"])
+    assert len(gpd.read_file(folder / "maps.gpkg", layer="stands")) == 200
+    runner.run(TOOLS["make-maps"](**maps, unit="site_grade"))
+    assert {"1", "2", "3"} <= set(pd.read_excel(folder / "hectares.xlsx").Unit.astype(str))
     assert (folder / "report.html").read_bytes() == (tmp_path / "r.html").read_bytes()
     for name in ("site_quality", "mortality"):
         assert not (folder / f"{name}.silva").exists()
@@ -93,7 +105,8 @@ def test_a_folder_holds_the_models_of_one_run(first, tmp_path):
     with pytest.raises(InputError, match=r"different runs: site_quality\.silva"):
         assess(tmp_path / "bare.gpkg", tmp_path / "next", saved_models=folder)
     (folder / "site_quality.silva").unlink()
-    assess(tmp_path / "bare.gpkg", tmp_path / "next", saved_models=folder)
+    again = assess(tmp_path / "bare.gpkg", tmp_path / "next", saved_models=folder)
+    assert again["grades"] == summary["grades"]
     (folder / "typing.silva").unlink()
     with pytest.raises(InputError, match=r"without the typing\.silva"):
         assess(tmp_path / "bare.gpkg", tmp_path / "next", saved_models=folder)
@@ -108,6 +121,11 @@ def test_a_site_model_refuses_another_typing(first, tmp_path):
     with pytest.raises(InputError, match="another typing"):
         tool(**files, output=tmp_path / "p.csv").run()
     tool(**files, output=tmp_path / "p.csv", forest_type="none").run()
+    assert pd.read_csv(tmp_path / "p.csv").pred_grade.count() == stands.pred_grade.count()
+    typed = tmp_path / "typed.gpkg"
+    TOOLS["forest-types"](stands=files["stands"], typing=first / "typing.silva", output=typed).run()
+    tool(**files | {"stands": typed}, output=tmp_path / "p.csv").run()
+    assert pd.read_csv(tmp_path / "p.csv").pred_grade.tolist() == stands.pred_grade.tolist()
 
 
 @pytest.mark.slow

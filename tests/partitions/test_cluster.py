@@ -16,7 +16,7 @@ from streams import assert_same_figures, assert_same_layer, read
 pytestmark = pytest.mark.slow
 
 
-def local_cluster(workers):
+def local_cluster(workers, **options):
     return LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
@@ -24,6 +24,7 @@ def local_cluster(workers):
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         silence_logs=50,
+        **options,
     )
 
 
@@ -98,8 +99,13 @@ def test_no_workers_no_scheduler_and_no_dask_are_explained(county, tmp_path, mon
         TOOLS["site-form"](stands=county / "stands.gpkg", **options).run()
 
     monkeypatch.setattr(our_cluster, "WAIT_S", 1)
-    with local_cluster(0) as empty, pytest.raises(InputError, match="has no workers"):
+    with local_cluster(0, processes=False, protocol="tcp") as empty:
+        with pytest.raises(InputError, match="has no workers"):
+            run(empty.scheduler_address)
+        empty.scale(1)
+        empty.wait_for_workers(1)
         run(empty.scheduler_address)
+        assert read(tmp_path / "out.gpkg", "out").site_grade.notna().mean() > 0.8
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

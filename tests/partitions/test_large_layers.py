@@ -36,6 +36,8 @@ def test_a_large_layer_streams_unasked_and_says_what_was_sampled(county, tmp_pat
     assert not [text for text in summary["notes"] if "saved" in text]
     # A map of the sample alone would pass for the layer's.
     assert not (tmp_path / "fit/map.html").exists() and "Run web-map" in str(summary["notes"])
+    TOOLS["web-map"](results=tmp_path / "fit/results.gpkg", output=tmp_path / "map.html").run()
+    assert "1,500 stands" in (tmp_path / "map.html").read_text(encoding="utf-8")
 
     layer = read(tmp_path / "fit/results.gpkg", "site_quality")
     assert list(layer.stand_id) == list(read(inputs["stands"]).stand_id)

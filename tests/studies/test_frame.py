@@ -52,6 +52,10 @@ def test_text_that_does_not_fit_widens_the_figure():
 
 def test_chinese_is_drawn_with_a_font_and_is_never_boxes_without(monkeypatch):
     need_chinese_font()
+    # The font was installed, as advised, after matplotlib had made its list.
+    manager = journal.font_manager.fontManager
+    monkeypatch.setattr(manager, "ttflist", [f for f in manager.ttflist if "DejaVu" in f.name])
+    monkeypatch.setattr(journal, "_fonts", journal._fonts.__wrapped__)
     assert set(journal.figure_files(titled("马尾松"))) == {"svg", "png"}
     monkeypatch.setattr(journal, "_fonts", lambda: ["DejaVu Sans"])
     files = journal.figure_files(titled("马尾松"))

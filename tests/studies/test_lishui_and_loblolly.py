@@ -68,6 +68,20 @@ def test_smote_before_the_split_scores_on_noise_and_held_out_blocks_do_not(tmp_p
         assert least is None or min(held) - 1 <= least < max(held) + 1
 
 
+def test_small_types_without_blocks_are_studied_as_advised(tmp_path, monkeypatch):
+    monkeypatch.setattr("silvasite.core.jobs.repeat_study.figure_files", lambda _: {"svg": b""})
+    monkeypatch.setattr("silvasite.core.reports.page._image", lambda _: "")
+    stands = pd.read_csv(path := noise_stands(tmp_path / "s.csv", 45))
+    stands.rename(columns={"sheet": "x"}).assign(forest_type=list("abc") * 15).to_csv(path)
+    given, events = {"study": "lishui", "stands": path, "output": tmp_path / "out"}, []
+    with pytest.raises(InputError, match="--forest-type none"):
+        RepeatStudy(**given).run(events.append)
+    assert "with --stand-block" in str(events)
+    summary = RepeatStudy(**given, forest_type="none", stand_block="x").run()
+    assert (summary["modelled_stands"], summary["held_out"]) == (45, "blocks")
+    assert "written as SVG only" in str(summary["warnings"])
+
+
 def test_too_few_stands_are_refused(tmp_path):
     with pytest.raises(InputError, match="at least 30 stands"):
         RepeatStudy(

@@ -46,9 +46,11 @@ def repeat(tmp_path, monkeypatch):
         assert any(axes.has_data() for axes in figure.axes)
         return {"png": b""}
 
-    def run(study, trees, **options):
+    def run(study, trees, listener=None, **options):
         trees.to_csv(file := tmp_path / "trees.csv", index=False)
-        return RepeatStudy(study=study, trees=file, output=tmp_path / "out", **options).run()
+        return RepeatStudy(study=study, trees=file, output=tmp_path / "out", **options).run(
+            listener
+        )
 
     monkeypatch.setattr(repeat_study, "figure_files", drawn)
     monkeypatch.setattr("silvasite.core.reports.page._image", lambda _: "")
@@ -130,6 +132,8 @@ def test_the_larch_study_takes_a_sample_of_plots_visited_once(repeat):
     assert (found["plots"], found["trees"]) == (20, 20 * EACH)
     assert list(found["models"]) == ["I, none", "I, plot"]
     assert "20 of the 60 plots" in found["methods"]
+    assert "give --max-trees 0" in str(found["notes"])
+    assert repeat("larch", trees[: 21 * EACH], max_trees=0, predictors=["dbh_cm"])["plots"] == 21
 
 
 @pytest.mark.slow
@@ -166,6 +170,44 @@ def test_the_oak_methods_name_the_sparse_plots_of_a_table_without_weights(repeat
     found = repeat("pyrenean-oak", trees, predictors=["dbh_cm"])
     assert found["visits_left_out"]["sparse"] == 5
     assert "index under 200" in found["methods"]
+
+
+def test_the_oak_study_runs_once_its_advice_is_taken(repeat):
+    trees = plots().query("plot < 30").assign(share_removed=0.5)
+    trees = trees.drop(columns=["lon", "lat"])
+    trees.loc[trees.block == "B0", "dead"] = 0
+    given = {"predictors": ["dbh_cm"], "test_blocks": ["Z"]}
+    for message, advice in [
+        ("Give --keep-harvested and --min-sdi 0", {"keep_harvested": True, "min_sdi": 0}),
+        ("among B0, B1", {"test_blocks": ["B0"]}),
+        ("Name other blocks", {"test_blocks": ["B1"]}),
+    ]:
+        with pytest.raises(InputError, match=message):
+            repeat("pyrenean-oak", trees, **given)
+        given |= advice
+    found = repeat("pyrenean-oak", trees, **given)
+    assert (found["plots"], found["test_trees"]) == (30, 10 * EACH)
+
+
+def test_the_oak_study_finds_sparse_plots_once_the_weight_is_named(repeat):
+    trees = plots().query("plot < 20").rename(columns={"trees_per_ha": "x"})
+    trees.loc[trees["plot"] == 2, "x"] = 5
+    events = []
+    with pytest.raises(InputError, match="in block Z"):
+        repeat("pyrenean-oak", trees, events.append, test_blocks=["Z"])
+    assert "trees a hectare in --weight" in str(events)
+    found = repeat("pyrenean-oak", trees, predictors=["dbh_cm"], weight="x")
+    assert found["visits_left_out"]["sparse"] == 1
+
+
+def test_a_table_too_thin_for_a_study_is_told_what_will_do(repeat):
+    trees = plots().query("plot < 5")[["plot", "dead", "dbh_cm"]]
+    trees = trees.assign(x=trees.dbh_cm, dbh_cm=10)
+    with pytest.raises(InputError, match="choose the study loblolly"):
+        repeat("yunnan-pine", trees, predictors=["x"])
+    with pytest.raises(InputError, match="name your own with --predictors"):
+        repeat("loblolly", trees)
+    assert repeat("loblolly", trees, predictors=["x"])["trees"] == 5 * EACH
 
 
 @pytest.mark.parametrize(
