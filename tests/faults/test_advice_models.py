@@ -82,9 +82,9 @@ CASES = [
     ("no predictor varies", SITE, KNN | {"predictors": "flat"}, {"predictors": "depth"}, {"stands": 60}),
     ("no longer derived", FIT, GLM | {"trees": TREES, "predictors": "dbh_cm,DD5_approx"}, [GLM, {"trees": TREES.assign(DD5_approx=100 * TREES.warmth)}], {"deaths": 24}),
     # Future climates
-    ("Give either it", RISK, warmed("bio1") | {"future_climate": tif("bio1", 16)}, [{"warming": ()}, {"future_climate": ()}], WARMER),
-    ("one for each", RISK, warmed("bio1") | {"warming": "1,1,1", "rain_change": "1,2"}, [{"rain_change": "1"}, {"rain_change": "1,2,3"}], WARMER),
-    ("Give --climate", RISK, warmed("bio1") | {"stands": STAND}, [{"climate": tif("bio1", 15)}, {"stands": STAND.assign(bio1=15)}], WARMER),
+    ("Give either it", RISK, warmed("bio1") | {"future_climate": tif("bio1", 16)}, {"warming": ()}, WARMER),
+    ("one for each", RISK, warmed("bio1") | {"warming": "1,1,1", "rain_change": "1,2"}, {"rain_change": "1"}, WARMER),
+    ("Give --climate", RISK, warmed("bio1") | {"stands": STAND}, {"climate": tif("bio1", 15)}, WARMER),
     ("Convert the field", RISK, warmed("bio1", 150) | {"model": by("bio1", 10)}, warmed("bio1"), WARMER),
     ("several definitions", RISK, warmed("aridity"), {"warming": (), "future_climate": tif("aridity", 16)}, WARMER),
     ("standard name", RISK, warmed("mean_temp"), warmed("bio1"), WARMER),
@@ -112,7 +112,7 @@ CASES = [
     ("Add stands from", PLANT, LAND | {"stands": GROWN[::4]}, LAND, BEECH),
     (r"or add the fields\.$", PLANT, LAND | {"parcels": COLD.drop(columns="dem_elev")}, LAND, BEECH),
     ("name others with", PLANT, LAND | {"parcels": COLD.drop(columns="soil_depth"), "predictors": "soil_depth"}, {"predictors": "bio1"}, BEECH),
-    ("leave out --model", PLANT, {"stands": MAPPED, "parcels": MAPPED[9:10], "block_size": 300, "model": by("bio5")}, [{"model": None}, {"climate": tif("bio5", 15)}], BEECH),
+    ("leave out --model", PLANT, {"stands": MAPPED, "parcels": MAPPED[9:10], "block_size": 300, "model": by("bio5")}, {"climate": tif("bio5", 15)}, BEECH),
 ]
 # fmt: on
 

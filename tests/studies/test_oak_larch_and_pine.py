@@ -90,7 +90,11 @@ def test_the_oak_study_leaves_out_harvested_and_sparse_plots_unless_told(repeat)
     trees["share_removed"] = 0.1 * (trees["plot"] == 0)
     trees = trees.drop(trees.index[trees["plot"] == 1][:10])  # felled, and shown only by the sum
     trees.loc[trees["plot"] == 2, ["trees_per_ha", "plot_ba_m2ha"]] *= 0.2
-    found = repeat("pyrenean-oak", trees, test_blocks=["B2"])
+    unnamed, events = trees.rename(columns={"trees_per_ha": "x"}), []
+    with pytest.raises(InputError, match="in block Z"):
+        repeat("pyrenean-oak", unnamed, events.append, test_blocks=["Z"])
+    assert "trees a hectare in --weight" in str(events)
+    found = repeat("pyrenean-oak", unnamed, test_blocks=["B2"], weight="x")
     assert found["visits_left_out"] == {"harvested": 2, "sparse": 1}
     assert (found["plots"], found["test_trees"]) == (PLOTS - 3, 10 * EACH)
     assert "h/Ho" in found["predictors"]
@@ -187,17 +191,6 @@ def test_the_oak_study_runs_once_its_advice_is_taken(repeat):
         given |= advice
     found = repeat("pyrenean-oak", trees, **given)
     assert (found["plots"], found["test_trees"]) == (30, 10 * EACH)
-
-
-def test_the_oak_study_finds_sparse_plots_once_the_weight_is_named(repeat):
-    trees = plots().query("plot < 20").rename(columns={"trees_per_ha": "x"})
-    trees.loc[trees["plot"] == 2, "x"] = 5
-    events = []
-    with pytest.raises(InputError, match="in block Z"):
-        repeat("pyrenean-oak", trees, events.append, test_blocks=["Z"])
-    assert "trees a hectare in --weight" in str(events)
-    found = repeat("pyrenean-oak", trees, predictors=["dbh_cm"], weight="x")
-    assert found["visits_left_out"]["sparse"] == 1
 
 
 def test_a_table_too_thin_for_a_study_is_told_what_will_do(repeat):
