@@ -12,7 +12,6 @@ import pytest
 from geodata import ZONE, box, even, layer
 
 from silvasite.core.errors import InputError
-from silvasite.core.feedback import listening
 from silvasite.core.io.reading import read_table
 from silvasite.core.tools import TOOLS
 
@@ -66,10 +65,9 @@ def run(folder, tool, options):
     folder.mkdir()
     usual = {"stands": shapes(), "output": "o.csv"}
     options = {name: usual[name] for name in usual if name in TOOLS[tool].parameters()} | options
-    options, heard = {name: value(name, given) for name, given in options.items()}, []
-    with listening(heard.append):
-        summary = TOOLS[tool](**options).run()
-    said = " ".join([*summary["warnings"], *(event.text for event in heard)])
+    options = {name: value(name, given) for name, given in options.items()}
+    summary = TOOLS[tool](**options).run()
+    said = " ".join([*summary["warnings"], *summary["notes"]])
     if options["output"].suffix in (".silva", ""):
         return summary, said
     return {

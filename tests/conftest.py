@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 
+pytest.register_assert_rewrite("advice", "tree_advice")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

@@ -110,12 +110,20 @@ def tell_of_unit(table: Table, field: str, unit: str) -> None:
     )
 
 
+def _limits(label: str) -> str:
+    """Return the `8-15°` of `Steep (8-15°)`. Only the Chinese classes mean the same everywhere."""
+    found = re.fullmatch(r"[^()]+\((.+)\)", label.strip())
+    return found[1] if found and not is_chinese([label]) else label
+
+
 def with_labels(table: Table, fact: str, source: SiteField) -> SiteField:
     """Return a field with the unit of its domain's labels or its ranges, if they have one."""
     labels = list(table.domains.get(source.field, {}).values())
     ranges = not labels and not table.is_numeric(source.field)
     if ranges:
         labels = [text for text in table.codes(source.field)[1] if not is_missing_class(text)]
+    if fact == "slope" and label_unit(limits := list(map(_limits, labels))) and limits != labels:
+        labels, ranges = limits, True
     unit = label_unit(labels)
     if unit is None or (ranges and not any(map(is_range, labels))):
         return source
@@ -133,9 +141,10 @@ def measured(table: Table, fact: str, source: SiteField) -> Floats:
 def as_written(table: Table, fact: str, source: SiteField) -> Floats:
     if source.ranges:
         table = table.copy()
-        levels = table.codes(source.field)[1]
+        written = table.domains.get(source.field) or {t: t for t in table.codes(source.field)[1]}
         labels = {
-            text: "unknown" if text != "0" and is_missing_class(text) else text for text in levels
+            code: "unknown" if text != "0" and is_missing_class(text) else _limits(text)
+            for code, text in written.items()
         }
         table.domains = {source.field: labels}
     values = read_numbers(table, source.field)

@@ -14,8 +14,9 @@ Span = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its firs
 _HEADER_WITHIN = 200  # rows
 # These only gather fields. Any other heading, such as "mean" or "dead trees", changes their sense.
 _MERE_HEADING = re.compile(
-    r"(?i).*(因子|条件|[情概状]况|特征|位置|信息)|地形(地[势貌])?|立地|林分"
-    r"|(site|stand|location|terrain|topography)( (factors|conditions|data|attributes))?"
+    r"(?i).*(因子|条件|[情概状]况|特征|位置|信息|调查)|地形(地[势貌])?|立地|林分|乔木层?|主林层|林木|活立木"
+    r"|(site|stand|location|terrain|topography|(live )?trees?( layer)?|overstore?y)"
+    r"( (factors|conditions|data|attributes))?"
 )
 _COUNTED = "years?|yrs?|a|年|株|n|stems|trees|лет|шт"  # these never change how a field is read
 _MEASURE = (

@@ -25,7 +25,9 @@ def total_rows(cells: pa.Table) -> Bools:
     total = _matches(first, f"{_TOTAL}|{_CHINESE_TOTAL}|{_PERHAPS_TOTAL}")
     if total.any():
         filled = sum(column.is_valid().to_numpy().astype(int) for column in cells.columns)
-        total &= _matches(first, f"{_TOTAL}|{_CHINESE_TOTAL}") | (filled < np.median(filled))
+        # A label that some whole row has too is a name or a class, as Average may be.
+        names = pc.unique(first.filter(total & (filled >= np.median(filled))))
+        total &= _matches(first, f"{_TOTAL}|{_CHINESE_TOTAL}") | ~np.array(pc.is_in(first, names))
     for column in cells.columns[1:_LABEL_COLUMNS]:
         if pc.any(pc.ends_with(column, "计")).as_py():  # ten times as quick as the pattern
             total |= _matches(column, _CHINESE_TOTAL)

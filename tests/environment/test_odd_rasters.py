@@ -250,6 +250,25 @@ def test_a_resampled_fill_goes_with_its_rim(tmp_path):
     assert joined.dem_elev[1] > 660
 
 
+@pytest.mark.parametrize("fill", [-9999 * 0.3048, -9999 + COLUMN * 0.7])
+def test_a_fill_that_was_converted_or_resampled_is_no_ground(tmp_path, fill):
+    heights = np.select([COLUMN < 5, COLUMN == 5], [fill, -200], 600)
+    found = join(tmp_path, [box(0, 600)], dem=raster(tmp_path / "dem.tif", heights, CELLS))
+    assert found.dem_elev[0] == 600 and "part_dem" in found.status[0]
+
+
+@pytest.mark.parametrize(("mark", "least", "kept"), [(-1, 40, 0), (255, 40, 0), (-1, -5, 1)])
+def test_marks_in_a_raster_of_ones_own(tmp_path, mark, least, kept):
+    depths = np.where(COLUMN < 12, mark, least + COLUMN - 12)
+    path = raster(tmp_path / "depth.tif", depths, CELLS, dtype="int16")
+    assert join(tmp_path, [box(0, 90), box(600, 690)], rasters=path).depth.count() == 1 + kept
+
+
+def test_a_raster_of_aspects_is_averaged_round_the_compass(tmp_path):
+    aspects = raster(tmp_path / "aspect.tif", np.where(COLUMN % 2, 350, 30), CELLS)
+    assert join(tmp_path, [box(0, 120)], rasters=aspects).aspect[0] == pytest.approx(10)
+
+
 @pytest.mark.parametrize("rise", [1, 40, 70])
 def test_a_lake_stays(tmp_path, rise):
     heights = 600 + np.maximum(COLUMN - 19, 0) * rise

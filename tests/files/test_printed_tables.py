@@ -99,5 +99,10 @@ def test_units_under_or_after_the_names(sheet, tmp_path, header):
     assert found.iloc[0].tolist() == [8, 9, 2500, 12, 60]
 
 
+def test_a_class_called_average_is_no_row_of_means(sheet):
+    table = sheet("site,dbh,remark|Good,20,x|Average,21,|Average,22,y|Poor,23,z")
+    assert values(table)["dbh"] == [20, 21, 22, 23]
+
+
 def test_codes_that_look_like_units_are_data(sheet):
     assert values(sheet("species,status|M,a|HA,d"))["status"] == ["a", "d"]

@@ -77,10 +77,43 @@ def test_the_earlier_dbh_is_known_by_a_word(prepare, table, earlier, later):
     )
 
 
-def test_stacked_visits_may_repeat_the_earlier_dbh(prepare):
-    first = PLAIN.assign(year=2009, dbh=DBH, status="alive")
-    second = PLAIN.assign(year=2016, dbh=LATER, prev_dbh=DBH)
-    assert_right(prepare(pd.concat([first, second]), plot_area=800)[0])
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [
+        ({}, {"prev_dbh": DBH}),
+        ({"prev_dbh": DBH - 1}, {"prev_dbh": DBH}),
+        ({"initial_dbh": DBH, "start_year": 2009},) * 2,
+        [{"start_date": f"{y}-06-01", "end_date": f"{y}-06-03"} for y in (2009, 2016)],
+        ({"count": 30}, {"count": 26}),
+        ({"site": ROW % 3, "stand": PLOT + (ROW % 30 > 20), "Hb": 6},) * 2,
+    ],
+)
+def test_fields_that_only_look_like_pairs_counts_or_blocks(prepare, early, late):
+    first = PLAIN.assign(year=2009, dbh=DBH, status="alive", **early)
+    both = pd.concat([first, PLAIN.assign(year=2016, dbh=LATER, **late)])
+    found = prepare(both, plot_area=800)[0]
+    assert_right(found)
+    assert "elevation" not in found
+    stems = silvasite.summarise_plots(both, plot_area=800).stems_ha
+    assert stems.tolist() == (12.5 * np.bincount(PLOT, ~DIED)[1:]).tolist()
+
+
+def test_plain_heights_go_with_the_plain_dbh():
+    trees = PLAIN.assign(prev_dbh=DBH, dbh=LATER, height=12.0)
+    assert set(silvasite.summarise_plots(trees, plot_area=800).mean_h_m) == {12}
+
+
+def test_dates_of_editing_say_nothing_of_the_interval(prepare):
+    found = prepare(WIDE.assign(CreationDate="2020-01-01", 检查日期="2020-02-01"))[0]
+    assert set(found.interval_years) == {5}
+
+
+def test_zeros_among_high_and_old_plots_are_no_values(prepare):
+    plots = pd.DataFrame({"样地号": range(1, 13), "海拔": 900, "平均年龄": 30})
+    plots.iloc[0, 1:] = 0
+    found = prepare(WIDE, plots=plots)[0]
+    for field in ("elevation", "stand_age"):
+        assert found[field].isna().tolist() == (PLOT == 1).tolist()
 
 
 def test_a_table_for_each_interval(prepare):
@@ -116,7 +149,7 @@ def test_a_tally_by_class_is_its_trees(prepare, field):
 
 
 def test_counts_of_the_plot_or_of_a_trees_stems_are_no_tally(prepare):
-    for fields in ({"株数": 30}, {"stems": 1 + ROW % 3}):
+    for fields in ({"株数": 30}, {"stems": 1 + ROW % 3}, {"n_trees": 1 + PLOT % 4}):
         assert_right(prepare(WIDE.assign(**fields), years=7, plot_area=800)[0])
 
 
@@ -127,6 +160,7 @@ def test_counts_of_the_plot_or_of_a_trees_stems_are_no_tally(prepare):
         ("kind", "Live", "Snag", ~DIED),
         ("备注", np.where(ROW % 7, None, "断梢"), "枯死", ~DIED),
         ("树种", "杉木", "枯立木", ~DIED),
+        ("health", np.where(ROW % 2, "good", "poor"), "dead", ~DIED),
         ("top", "live", "dead", ROW >= 0),
         ("cause", "wind", "dead", ROW >= 0),
     ],

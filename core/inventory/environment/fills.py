@@ -12,19 +12,25 @@ from typing import NamedTuple
 import numpy as np
 from rasterio.windows import Window
 
-from ...arrays import Floats
+from ...arrays import Bools, Floats
 from ...io.rasters import Band
 from ..missing import is_mark, stands_apart
 
 _IF_IMPOSSIBLE = (-1, -99, -1000, 55537)  # the last is -9999 read without its sign
 _FEWEST = 16  # cells that can show a value to stand apart
-_CLIFF_M = 100
+_CLIFF_M, _LOWEST_LAND_M = 100, -450
 _RIM = 2  # cells in which resampling mixes a fill with heights
 
 
 class _Verdict(NamedTuple):
     fill: bool
     smeared: bool = False
+
+
+def _with_rim(filled: Bools) -> Bools:
+    from scipy.ndimage import binary_dilation
+
+    return binary_dilation(filled, np.ones((3, 3)), _RIM)
 
 
 class CheckedBand(Band):
@@ -48,12 +54,8 @@ class CheckedBand(Band):
         found: list[float] = []
 
         def blank(value: float) -> None:
-            filled = cells == value
-            if self._verdicts.get(value, _Verdict(True)).smeared:
-                from scipy.ndimage import binary_dilation
-
-                filled = binary_dilation(filled, np.ones((3, 3)), _RIM)
-            cells[filled] = np.nan
+            filled, smeared = cells == value, self._verdicts.get(value, _Verdict(True)).smeared
+            cells[_with_rim(filled) if smeared else filled] = np.nan
             found.append(value)
 
         if self._gap and (cells == 0).any() and self._is_apart(0.0):
@@ -63,6 +65,12 @@ class CheckedBand(Band):
                 self._is_doubtful(value, cells) and self._is_apart(value)
             ):
                 blank(value)
+        if self.variable.name == "dem_elev":
+            # A fill that was resampled or converted, or the sea floor: no ground for a forest.
+            sunk = cells * self.scale + self.offset < _LOWEST_LAND_M
+            if sunk.any():
+                found.append(float(cells[sunk].min()))
+                cells[_with_rim(sunk)] = np.nan
         return found
 
     def _is_fill(self, value: float) -> bool:
@@ -76,7 +84,10 @@ class CheckedBand(Band):
         possible = self.variable.low < value * self.scale + self.offset <= self.variable.high
         if value in _IF_IMPOSSIBLE and not possible:
             return True
-        if value == 255 and self.dtype == np.uint8:
+        if value == -1 and self.variable.unit == "":  # among amounts that do not come near it
+            rest = np.unique(self._others[~np.isin(self._others, (-1, 0))])
+            return len(rest) >= _FEWEST and bool(rest[0] > 2)
+        if value == 255 and self.stores_integers:
             rest = np.unique(self._others[self._others < 255])
             return len(rest) > 1 and bool(rest[-1] < 128)
         return stands_apart(value, lambda: self._others)

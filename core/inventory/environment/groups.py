@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -14,6 +15,7 @@ from ...errors import InputError, listing
 from ...feedback import note, warn
 from ...io.rasters import RasterLayer
 from ...methods.environment import monthly, terrain
+from ...methods.environment.aspect import aspect_components
 from ...methods.environment.grids import RasterGrid
 from ...methods.environment.resampling import coarser_grid, read_coarser
 from ...methods.environment.variables import Variable, known
@@ -21,6 +23,7 @@ from ...methods.environment.wetness import Wetness
 from ...methods.environment.zonal import TILE, Overlay
 from .plausibility import RangeCheck, contradictions, refuse_text_order
 
+_ASPECT_NAME = re.compile("(?i)aspect|坡向|po_?xiang|exposici|экспозиц")
 _TERRAIN = (
     "elev",
     "slope",
@@ -126,6 +129,28 @@ class ClassLayer:
         return Measures({self.variables[0].name: codes}, {self.variables[0].name: cover})
 
 
+class AspectLayer:
+    """The user's own raster of aspects, in which the mean of 350° and 10° must be north."""
+
+    def __init__(self, layer: RasterLayer) -> None:
+        self._layer, self.grid, self.variables = layer, layer.grid, [layer.variable]
+
+    @staticmethod
+    def fits(layer: RasterLayer) -> bool:
+        named = not layer.variable.categorical and _ASPECT_NAME.search(layer.variable.name)
+        return bool(named) and 90 < layer.sample().max(initial=0) <= 360
+
+    def measure(self, overlay: Overlay) -> Measures:
+        def read(window: Window) -> dict[str, Floats]:
+            north, east = aspect_components(self._layer.read(window), np.nan)
+            return {"north": north, "east": east}
+
+        (means, cover), name = overlay.means(read), self.variables[0].name
+        degrees = np.round(np.degrees(np.arctan2(means["east"], means["north"])), 4) % 360
+        degrees[np.hypot(means["east"], means["north"]) < 1e-9] = -1  # as level ground is written
+        return Measures({name: degrees}, {name: cover["north"]})
+
+
 class NumericLayers:
     """Numeric layers. What follows from monthly ones is derived cell by cell, then averaged."""
 
@@ -185,7 +210,9 @@ def derived_variables(
 def group_layers(
     layers: list[RasterLayer], seasons: Sequence[tuple[int, int]], keep_months: bool
 ) -> list[Group]:
-    """Put numeric layers of one grid together; each raster of classes stands alone."""
+    """Put numeric layers of one grid together; each raster of classes or aspects stands alone."""
+    aspects = list(filter(AspectLayer.fits, layers))
+    layers = [layer for layer in layers if layer not in aspects]
     by_grid: list[list[RasterLayer]] = []
     for layer in (layer for layer in layers if not layer.variable.categorical):
         same = next((group for group in by_grid if _same_cells(group[0].grid, layer.grid)), None)
@@ -213,7 +240,8 @@ def group_layers(
                 "Nothing is derived from {fields}: that needs all twelve months.",
                 fields=listing(strays),
             )
-    return [*groups, *(ClassLayer(layer) for layer in layers if layer.variable.categorical)]
+    classes = [ClassLayer(layer) for layer in layers if layer.variable.categorical]
+    return [*groups, *map(AspectLayer, aspects), *classes]
 
 
 def _same_cells(one: RasterGrid, other: RasterGrid) -> bool:

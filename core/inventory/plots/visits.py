@@ -143,7 +143,7 @@ def _later_fields(source: Survey) -> dict[str, str | None]:
     # The heights of a Chinese tally sheet are today's. Elsewhere they go with the first DBH.
     own = source.fields("tree_height") == ["树高"] and source.preset.recognised_by
     if not (source.options.tree_height or source.named_years or own):
-        later = source.found.get("later_height", [source.table.find(_LATER_HEIGHTS) or OFF])
+        later = source.found.get("later_height") or [source.table.find(_LATER_HEIGHTS) or OFF]
         fields["tree_height"] = later[0]
     return fields
 

@@ -22,7 +22,7 @@ AMOUNTS = ("basal_area", "stems", "volume")  # each is judged by those before it
 _STANDS_COMPARED = 2000
 # Volume over basal area and (height + 3 m), for a table's median.
 USUAL_FORM, MOST_FORM = 0.42, 1.0
-_TOTAL_NAMES = re.compile("小班|林分总|^总|^(xiao_?ban|xb)_?(zs|xj)$")
+_TOTAL_NAMES = re.compile("(小班|总)(株数|蓄积)|^(xiao_?ban|xb)_?(zs|xj)$")
 # Areas without a unit. These are in hectares or mu, which the amounts can tell apart.
 _HECTARES_OR_MU = ("小班面积", "面积", "mian_ji", "xbmj", "площадь")
 _ANY_UNIT = ("area", "stand_area", "shape_area", "superficie")

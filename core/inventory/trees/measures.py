@@ -27,7 +27,7 @@ DECIMALS = 6  # of a prepared table
 STATED_UNITS = "size_units"  # marks trees that `read_trees` read in units that it was given
 # Values beyond these are marks or slips.
 _POSSIBLE = {
-    **{"bal_m2ha": (0, 900), "plot_ba_m2ha": (0, 900), "stand_age": (0, 990)},
+    **{"bal_m2ha": (0, 900), "plot_ba_m2ha": (0, 900), "stand_age": (0.1, 990)},
     **{"crown_ratio_pct": (0, 100), "crown_width_m": (0, 90), "elevation": (-450, 6000)},
 }
 SIZE_ROLES = {"dbh": "tree_dbh", "height": "tree_height"}

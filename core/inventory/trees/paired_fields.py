@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
 import numpy as np
 
+from ...arrays import known_median
+from ...errors import InputError
 from ...io.table import Table
 from ...options.field_names import plain_name
 from ..keys import key_numbers
-from ..missing import read_dbh_or_height
 from .roles import Survey
+from .times import read_times
 from .visits import combined
 
-_EARLIER = "previous|prev|prior|initial|first|start|old|前期|上期|上次|前次|期初|初测|初查"
+_PREVIOUS = "previous|prev|prior|前期|上期|上次|前次"  # these imply that a plain name is the later
+_EARLIER = f"{_PREVIOUS}|initial|first|start|old|期初|初测|初查"
 _LATER = "current|curr|final|second|end|new|本期|后期|本次|期末|复测|复查"
+_TIMES = ("year", "date")
 _PAIRS = {"tree_dbh": "later_dbh", "year": "later_year", "date": "later_date"}
 _PAIRS |= {"status": "status", "tree_height": "later_height"}
 
@@ -28,22 +33,40 @@ def with_paired_fields(source: Survey) -> Survey:
     if options.layout == "stacked" or source.search("previous"):
         return source
     pairs = {role: _pair(source, role) for role in _PAIRS}
+    times = {role: pair for role in _TIMES if _span_years(source, pair := pairs.pop(role))}
     earlier_dbh, later_dbh = pairs["tree_dbh"]
-    if earlier_dbh and later_dbh and not pairs["year"][0] and _is_stacked(source, earlier_dbh):
-        return source
-    if not (earlier_dbh and later_dbh):
-        pairs = {role: pairs[role] for role in ("year", "date")}
+    plain = later_dbh == _named(source, "tree_dbh", "") if later_dbh else False
+    if not (earlier_dbh and later_dbh) or (plain and not times and _has_several_visits(source)):
+        pairs = {}
+    elif plain and not pairs["tree_height"][0]:
+        source.found["later_height"] = source.search("tree_height")
+    pairs |= times
     for role, (earlier, later) in pairs.items():
         roles = "first_status" if role == "status" else role, _PAIRS[role]
         if earlier and later and not any(getattr(options, name, None) for name in roles):
-            source.found |= {roles[0]: [earlier], roles[1]: [later], "paired": []}
+            source.found |= {roles[0]: [earlier], roles[1]: [later]}
+            source.found |= {"paired": []} if role == "tree_dbh" else {}
     return source
 
 
 def _pair(source: Survey, role: str) -> tuple[str | None, str | None]:
     """Return the fields that have a role once the word for their visit is taken off."""
-    earlier = _named(source, role, _EARLIER)
-    return earlier, earlier and (_named(source, role, _LATER) or _named(source, role, ""))
+    if not (earlier := _named(source, role, _EARLIER)):
+        return None, None
+    # A start_year beside a year is that of the study or the stand.
+    implied = role not in _TIMES or _named(source, role, _PREVIOUS)
+    return earlier, _named(source, role, _LATER) or (_named(source, role, "") if implied else None)
+
+
+def _span_years(source: Survey, pair: tuple[str | None, str | None]) -> bool:
+    """Say whether two fields date two visits, and not the days on which one began and ended."""
+    if all(pair):
+        with suppress(InputError):
+            start, end = read_times(
+                source.table, list(filter(None, pair)), source.options.date_order
+            )
+            return known_median(np.abs(end - start)) > 0.5
+    return False
 
 
 def _named(source: Survey, role: str, words: str) -> str | None:
@@ -58,13 +81,11 @@ def _named(source: Survey, role: str, words: str) -> str | None:
     return next((stems[stem] for stem in names.search(role)), None)
 
 
-def _is_stacked(source: Survey, earlier_dbh: str) -> bool:
-    """Say whether most plots have a visit without earlier diameters, and a later one with them."""
-    table, plots = source.table, source.search("plot")
+def _has_several_visits(source: Survey) -> bool:
+    """Say whether many trees, or plots of trees without numbers, are listed at several times."""
+    table, plots, trees = source.table, source.search("plot"), source.search("tree")
     times = source.search("survey") or source.search("year") or source.search("date")
     if not (plots and times):
         return False
-    (plot,), (time,) = (key_numbers((table, fields)) for fields in (plots, times))
-    visit = combined(plot, time) + 1
-    first = np.bincount(visit, np.isfinite(read_dbh_or_height(table, earlier_dbh)))[1:] == 0
-    return bool(2 * first.sum() > plot.max() + 1)
+    own, time = (key_numbers((table, fields))[0] for fields in (plots + trees, times))
+    return bool(combined(own, time).max() > 1.2 * own.max())

@@ -18,6 +18,7 @@ from ...options.trees import SurveyOptions, TreeFields
 from ..keys import join_keys, key_numbers, key_text, rows_with_keys
 from ..missing import read_numbers, read_positive
 from ..plot_positions import distinct_places, sensible_lonlat
+from ..site_units import elevation_marks
 from .ground import aspect_deg, slope_pct
 from .roles import Survey
 from .visits import survey_ranks
@@ -47,7 +48,8 @@ def read_facts(source: Survey) -> Table:
     if lonlat is not None:
         found |= _position(source.table, degrees, lonlat)
     if found["elevation"] is not None:
-        found["elevation"] = found["elevation"] * source.preset.length_m
+        marked = np.isin(found["elevation"], elevation_marks(found["elevation"]))
+        found["elevation"] = np.where(marked, np.nan, found["elevation"]) * source.preset.length_m
     columns = {role: values for role, values in found.items() if values is not None}
     # The row numbers give the table its length even if it has none of the roles.
     return Table(columns | {"row": np.arange(len(source.table))}, source.table.name)

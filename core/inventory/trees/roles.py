@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from ...arrays import Floats
 from ...errors import InputError
 from ...io.table import Table
-from ...options.field_names import best_fits, plain_name, with_units
+from ...options.field_names import plain_name, with_units
 from ...options.trees import SurveyOptions, TreeFields
 from ...units import CENTIMETRES, METRES
 from ..fields import is_off, report_match, required_field
@@ -21,15 +21,10 @@ from ..site_fields import SiteSchema
 from .ground import infer_ground, named_aspect, named_slope
 from .presets import Preset, general_preset
 from .times import read_times
-from .visits import combined, number_visits, typical
+from .visits import number_visits, typical
 
 _UNITS = {"tree_dbh": CENTIMETRES, "later_dbh": CENTIMETRES, "tree_height": METRES}
 _GROUND = {"slope_deg": "slope", "slope_pct": "slope", "aspect_deg": "aspect_class"}
-_ENCLOSING = (
-    *("province", "region", "county", "district", "township", "estate", "forest", "site"),
-    *("site_id", "compartment", "stand", "stand_id", "省", "市", "县", "林业局", "林场", "乡镇"),
-    *("乡", "工区", "村", "林班", "林班号", "小班", "小班号", "xian", "linchang", "xiang", "cun"),
-)
 _KEYS = ("plot", "block", "visit", "condition", "subplot", "tree", "stem", "record", "previous")
 
 
@@ -100,28 +95,6 @@ class Roles:
         for field in self.fields("aspect_deg"):
             facts["aspect_class"] = named_aspect(self.table, field)
         return SiteSchema(facts)
-
-
-def enclosing_fields(source: Roles) -> list[str]:
-    """Return the fields of districts or stands within which plot numbers may start again.
-
-    They serve as the block of a table that has none. That which parts most plots comes first.
-    """
-    table = source.table
-    named = [field for rank in _ENCLOSING for field in best_fits(table.columns, [rank])]
-    if not named or source.options.block or source.search("block"):
-        return []
-    plots = source.search("plot")
-    if not plots or not (named := [field for field in named if field not in plots]):
-        return []
-    (plot,) = key_numbers((table, plots), loose=True)
-    parts = {}
-    for field in named:
-        nested = combined(plot, key_numbers((table, [field]), loose=True)[0])
-        rows = (np.bincount(nested + 1)[nested + 1] > 1) & (nested >= 0)  # one may be a slip
-        count = [np.count_nonzero(np.bincount(numbers[rows])) for numbers in (nested, plot)]
-        parts[field] = count[0] - count[1]
-    return sorted(filter(parts.get, parts), key=parts.__getitem__, reverse=True)
 
 
 class Survey(Roles):

@@ -20,10 +20,11 @@ from ..schema import Schema, keeping_refusal
 from ..site_fields import SiteSchema
 from ..species import OwnSpecies, infer_list, read_species_table
 from ..units import UNITS, named_unit, unit_reason
+from .enclosing import enclosing_fields
 from .intervals import interval_unit, year_span
 from .measures import SIZE_ROLES, size_units, weight_unit
 from .presets import general_preset
-from .roles import Roles, enclosing_fields
+from .roles import Roles
 from .weights import count_field
 
 STANDARD_TREE_FIELDS = {

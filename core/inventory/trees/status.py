@@ -24,7 +24,9 @@ STATES = ("alive", "dead", "felled", "lost", "new")
 ALIVE, DEAD, FELLED, LOST, NEW = range(len(STATES))
 _UNSET = -1
 _STRAY_SHARE = 0.001  # of rows with unknown codes, up to which they pass for typing errors
-_REMARKS = re.compile("(?i)remark|note|comment|备注|说明")
+_REMARKS = re.compile(
+    "(?i)remark|note|comment|condition|health|vital|vigou?r|备注|说明|状[况态]|健康|长势"
+)
 _NO_STATUS = re.compile(r"(?i)top|crown|branch|leader|neighbo|host|[梢冠枝]")  # of other things
 DIED = StatusRule(dead=("1", "true", "t", "yes", "y"), alive=("0", "false", "f", "no", "n"))
 
@@ -117,7 +119,7 @@ def _rules(source: Survey, role: str) -> Sequence[tuple[str, StatusRule]]:
 def worded_status(source: Survey) -> tuple[StatusRule, ...]:
     """Return the rule for a field of any name whose words say which trees are dead.
 
-    It holds nothing else, or it is that of remarks or species, in which crews note the dead.
+    It holds nothing else, or it is one of health, remarks or species, where crews note the dead.
     """
     (words,), table = general_preset().status, source.table
     known = {word for state in STATES for word in getattr(words, state)} | set(MISSING)

@@ -23,11 +23,12 @@ from ..keys import key_numbers
 from ..units import named_unit
 from . import measures
 from .dated_fields import with_dated_fields
+from .enclosing import enclosing_fields
 from .history import warn_of_revived
 from .paired_fields import with_paired_fields
 from .plot_facts import matching_rows, read_facts, read_plots, require_key
 from .presets import Preset, choose_preset
-from .roles import Survey, enclosing_fields
+from .roles import Survey
 from .status import ALIVE, DEAD, FELLED, LOST, NEW, absent_state, has_status, read_states
 from .vigour import is_impossible, quality_classes
 from .visits import number_visits, numbers_restart, one_visit
@@ -35,7 +36,10 @@ from .weights import count_field, read_counts, weights
 
 FURTHER = "further:"  # marks a user's own field among the records' columns
 _NAMES_A_TIME = re.compile("年度|年份|年月|间隔|时间|日期|year|date|interval")
-_OTHER_TIME = re.compile("造林|栽|种植|采伐|录入|修改|更新|plant|harvest|update|origin")
+_OTHER_TIME = re.compile(
+    "造林|栽|种植|采伐|录入|修改|更新|创建|检查|填表|审核|上传|打印|导出"
+    "|plant|harvest|origin|creat|edit|modif|update|check|upload|export"
+)
 _NAMES_A_VISIT = re.compile(r"\d|前期|qqxj|fate|outcome")
 
 

@@ -10,6 +10,7 @@ from ...feedback import note
 from ...io.table import Table
 from ...options.field_names import best_fits
 from ...options.trees import SurveyOptions
+from ..keys import key_numbers
 from ..missing import read_numbers, read_positive
 from ..units import UNITS
 from .measures import read_weight, weight_unit
@@ -25,8 +26,14 @@ _IN_A_HECTARE = {
     "ac|acre|acres": UNITS["stems"]["acre"],
 }
 _SURELY_M2, _SURELY_NOT_MU = 10, 0.5
-_COUNTS = ("tree_count|stem_count|count|n_trees|num_trees|number_of_trees", "株数|株数株|棵数")
-_TALLIES = ("stems|n_stems", "数量", "frequency|freq", "n")  # of trees that have no numbers
+_COUNTS = ("tree_count|count", "株数|株数株|棵数")
+# Beside a tree's number, these count its stems or its plot's trees.
+_TALLIES = (
+    "n_trees|num_trees|number_of_trees",
+    "stem_count|stems|n_stems",
+    "数量",
+    "frequency|freq",
+)
 _PLOT_TOTAL = 5  # a count that all rows of a plot share is the plot's own, if it is this large
 
 
@@ -45,17 +52,22 @@ def plot_areas(source: Survey) -> dict[str, Floats]:
 def count_field(source: Roles) -> str | None:
     """Return the field that says how many trees each row stands for, as in a tally by class."""
     table = source.table
-    numbered = ROW_NUMBER not in table and best_fits(
-        table.columns, SurveyOptions.parameters()["tree"].known
-    )
-    found = best_fits(table.columns, _COUNTS if numbered else (*_COUNTS, *_TALLIES))
-    if not (found and table.is_numeric(field := found[0])):
+    if not best_fits(table.columns, (*_COUNTS, *_TALLIES)):
         return None
-    count, plots = read_numbers(table, field), source.search("plot")
-    least, most = group_extremes(table.codes(plots[0])[0] if plots else table.index * 0, count)
+    survey = Survey(table, SurveyOptions.of(source.options, trees=table), source.preset)
+    numbered = survey.search("tree") not in ([], [ROW_NUMBER])
+    found = best_fits(table.columns, _COUNTS if numbered else (*_COUNTS, *_TALLIES))
+    if not (found and table.is_numeric(field := found[0])) or field in survey.search("tree"):
+        return None
+    keys = [
+        key for role in ("plot", "visit", "survey", "year", "date") for key in survey.search(role)
+    ]
+    count = read_numbers(table, field)
+    visit = key_numbers((table, keys))[0] if keys else np.zeros(len(table), np.int64)
+    least, most = group_extremes(visit, count)
     if np.mean(least[:-1] == most[:-1]) > 0.5 and known_median(most) >= _PLOT_TOTAL:
         return None
-    # Row numbers, and counts for a hectare, are called the same.
+    # Counts for a hectare are called the same.
     if field not in best_fits(table.columns, _COUNTS) and known_median(count) >= 20:
         return None
     note("{table}: each row stands for the trees in '{field}'.", table=table.name, field=field)

@@ -226,7 +226,8 @@ def _calibrate(visits: Visits, struck: Bools, eta: Floats) -> float:
 
 def _disturbance_rate(visits: Visits, struck: Bools, lasting_p: Floats) -> float:
     """Return the yearly rate at which events kill, each plot standing for as much forest."""
-    killed = visits.mean(struck * (visits.trees.dead - lasting_p)) / visits.mean(1 - lasting_p)
+    spared = np.maximum(visits.mean(1 - lasting_p), 1e-9)
+    killed = visits.mean(struck * (visits.trees.dead - lasting_p)) / spared
     share, years = visits.recent_mean(killed), visits.recent_mean(visits.years)
     return float(-np.log1p(-np.clip(share, 0, 0.99)) / years)
 
