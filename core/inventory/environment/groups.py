@@ -148,7 +148,7 @@ class AspectLayer:
         (means, cover), name = overlay.means(read), self.variables[0].name
         degrees = np.round(np.degrees(np.arctan2(means["east"], means["north"])), 4) % 360
         degrees[np.hypot(means["east"], means["north"]) < 1e-9] = -1  # as level ground is written
-        return Measures({name: degrees}, {name: cover["north"]})
+        return Measures({name: degrees.astype(float)}, {name: cover["north"]})
 
 
 class NumericLayers:

@@ -16,8 +16,10 @@ _DISTRICTS = (
     *("林场", "乡镇", "乡", "工区", "村", "xian", "linchang", "xiang", "cun"),
 )
 # One plot may lie in two of these, and a site may be a tree's own spot.
-_STANDS = ("forest", "site", "site_id", "compartment", "stand", "stand_id")
-_STANDS += ("林班", "林班号", "小班", "小班号")
+_STANDS = (
+    *("forest", "site", "site_id", "compartment", "stand", "stand_id"),
+    *("林班", "林班号", "小班", "小班号"),
+)
 _MOST_PIECES = 5  # of one plot
 
 
