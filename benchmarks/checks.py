@@ -30,7 +30,7 @@ CHECKS = {
     "site_units": "with_recoding",
     "site_fields": r"SiteSchema\.(_judge|_check|doubts)",
     "land": r"LandSchema\..*",
-    "positions": r"PositionSchema\..*",
+    "positions": r"PositionSchema\.(infer|of_.*|_without_strays)",
     "possible": ".*",
     "prepare": "_drop_impossible",
     "history": ".*",

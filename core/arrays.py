@@ -38,7 +38,12 @@ def sample_rows(count: int, most: int, seed: int) -> Ints:
 def known_median(values: Floats) -> float:
     """Return the median of the finite values; NaN if there are none."""
     values = values[np.isfinite(values)]
-    return float(np.median(values)) if len(values) else np.nan
+    if not len(values):
+        return np.nan
+    # Several times quicker than np.median, which partitions a copy at three places.
+    values.partition(middle := len(values) // 2)
+    below = values[middle] if len(values) % 2 else values[:middle].max()
+    return (float(below) + float(values[middle])) / 2
 
 
 def as_integers(values: np.ndarray) -> np.ndarray:

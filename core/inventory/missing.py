@@ -55,6 +55,8 @@ def _among(values: np.ndarray, marks: Floats | tuple[float, ...]) -> Bools:
 
 def _marks_apart(values: Floats) -> tuple[float, ...]:
     """Return the doubtful marks that lie far beyond all other values, on their side of zero."""
+    if not _among(values[np.abs(values) >= 99], tuple(_APART)).any():  # as in most fields
+        return ()
     values = values[np.isfinite(values) & ~is_mark(values)]
     doubtful = _among(values, tuple(_APART))
     if not doubtful.any() or doubtful.all():

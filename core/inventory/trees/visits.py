@@ -12,7 +12,7 @@ from ...feedback import note, warn
 from ...io.table import Table
 from ...options.field_names import plain_name
 from ...options.trees import SurveyOptions
-from ..keys import has_spellings, key_numbers
+from ..keys import has_spellings, key_numbers, rows_with_keys
 from .times import FIRST_YEAR, order_of_names
 
 BARE_YEAR_NAMES = ("year", "年份")  # which may be of the planting as well as of the visit
@@ -288,9 +288,9 @@ def _refuse_reversed(table: Table, plot: Ints, visit: Ints, options: SurveyOptio
     if np.isnan(times).all() and "survey" in table:
         ranks = known_ranks(table, options)
         times = times if ranks is None else ranks
-    file = typical(visit, table.numbers("file"))
-    steps = np.diff(typical(visit, times))
-    same_plot = np.diff(typical(visit, plot.astype(float))) == 0
+    one_row = rows_with_keys(np.arange(visit.max() + 1), visit)
+    file, same_plot = table.columns["file"].to_numpy()[one_row], np.diff(plot[one_row]) == 0
+    steps = np.diff(typical(visit, times)[:-1])
     for later in (1, 2):
         step = steps[same_plot & (file[1:] == later)]
         if (step < 0).sum() > (step >= 0).sum():
