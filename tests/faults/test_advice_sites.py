@@ -55,6 +55,7 @@ CASES = [
     ("in the unit that was given", table({"dbh_cm": [2000] * 9, "d": 200}), [{"dbh_unit": "mm"}, {"dbh": "d", "dbh_unit": "cm"}], {"stand_dbh_cm": 200}),
 ]
 TYPING_CASES = [
+    ("Too few species are known", {"stands": "sp1,pct1,sp2,pct2,x|Xylo,50,Ylex,50,conifer-mixed"}, [{"species_table": "name,group|Xylo,conifer|Ylex,conifer"}, {"category": "x"}], {"forest_category": "conifer-mixed"}),
     ("not known as conifer", {"stands": "sp1,pct1,sp2,pct2|Xylo,50,Pinus,50"}, {"species_table": "name,group|Xylo,broadleaf"}, {"forest_category": "conifer-broadleaf"}),
 ]
 # fmt: on

@@ -124,6 +124,15 @@ def test_a_table_for_each_interval(prepare):
     assert_right(apart[:360])
 
 
+def test_tally_sheets_give_their_first_interval_once_they_are_stacked(prepare):
+    first = WIDE.assign(调查年度=2009)
+    second = first[~DIED].assign(前期胸径=LATER[~DIED], 本期胸径=LATER[~DIED] + 1, 调查年度=2014)
+    second.iloc[:5, second.columns.get_loc("检尺类型")] = 13
+    found, summary = prepare(first, second=second)
+    assert found.dead.sum() == 5 and "stack the surveys" in " ".join(summary["notes"])
+    assert prepare(pd.concat([first, second]))[0].dead.sum() == 5 + DIED.sum()
+
+
 def test_a_tally_sheet_of_one_visit_is_no_interval(prepare):
     with pytest.raises(InputError, match="only one visit"):
         prepare(SECOND)

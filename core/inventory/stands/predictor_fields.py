@@ -128,6 +128,8 @@ def risk_model_fields(
         )
     if any(model.meanings[name] in (*RECOVERED, "stand_age") for name in lacking):
         remedy += " " + tr("Competition needs the stands' --stems or --basal-area, and age --age.")
+    if listed:
+        remedy += " " + tr("A measure of single trees belongs in the tree lists.")
     refuse_lacking(stands.table.name, lacking, remedy)
     return fields
 
