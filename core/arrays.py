@@ -23,6 +23,11 @@ def group_sums(groups: Ints, values: np.ndarray, count: int = 0) -> Floats:
     return np.bincount(groups, values, count).astype(float, copy=False)
 
 
+def count_groups(groups: Ints) -> int:
+    """Count the distinct groups. -1 is none."""
+    return int(np.count_nonzero(np.bincount(groups + 1)[1:]))
+
+
 def renumber(groups: np.ndarray) -> Ints:
     """Number the distinct values from 0, in rising order."""
     return np.unique(groups, return_inverse=True)[1]

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Bools, Ints, Texts
+from ..arrays import Bools, Ints, Texts, count_groups
 from ..errors import InputError, listing
 from ..feedback import note, note_match, warn
 from ..i18n import tr
@@ -124,17 +124,13 @@ def join_keys(
     if not (placed := np.isin(theirs, ours[ours >= 0])).all():
         loose, others = key_numbers(owners, rows, loose=True)
         places_more = np.isin(others, loose[loose >= 0]).sum() > placed.sum()
-        if places_more and _count(loose) == _count(ours):
+        if places_more and count_groups(loose) == count_groups(ours):
             note(
                 "{table}: keys are matched whatever their leading zeros, spaces and letter case.",
                 table=rows[0].name,
             )
             return loose, others
     return ours, theirs
-
-
-def _count(numbers: Ints) -> int:
-    return int(np.count_nonzero(np.bincount(numbers + 1)))
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,6 @@ from tree_advice import (
     follow,
     has_rows,
     renamed,
-    runner,
     stacked,
     trees,
 )
@@ -136,11 +135,6 @@ CASES = [
     ),
 ]
 # fmt: on
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    return runner(tmp_path_factory.mktemp("advice"))
 
 
 @pytest.mark.parametrize(("tool", "message", "fault", "ways"), CASES)

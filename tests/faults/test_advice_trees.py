@@ -32,7 +32,6 @@ from tree_advice import (
     is_predicted,
     mortality,
     renamed,
-    runner,
     stacked,
     trees,
 )
@@ -142,11 +141,6 @@ CASES = [
     *cases("check-stands", ("Give --stands", {"stands": None}, {"stands": STANDS})),
 ]
 # fmt: on
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    return runner(tmp_path_factory.mktemp("advice"))
 
 
 @pytest.mark.parametrize(("tool", "message", "fault", "ways"), CASES)

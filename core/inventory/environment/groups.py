@@ -15,7 +15,7 @@ from ...errors import InputError, listing
 from ...feedback import note, warn
 from ...io.rasters import RasterLayer
 from ...methods.environment import monthly, terrain
-from ...methods.environment.aspect import aspect_components
+from ...methods.environment.aspect import aspect_components, aspect_degrees
 from ...methods.environment.grids import RasterGrid
 from ...methods.environment.resampling import coarser_grid, read_coarser
 from ...methods.environment.variables import Variable, known
@@ -146,9 +146,9 @@ class AspectLayer:
             return {"north": north, "east": east}
 
         (means, cover), name = overlay.means(read), self.variables[0].name
-        degrees = np.round(np.degrees(np.arctan2(means["east"], means["north"])), 4) % 360
+        degrees = aspect_degrees(means["north"], means["east"])
         degrees[np.hypot(means["east"], means["north"]) < 1e-9] = -1  # as level ground is written
-        return Measures({name: degrees.astype(float)}, {name: cover["north"]})
+        return Measures({name: degrees}, {name: cover["north"]})
 
 
 class NumericLayers:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...arrays import Ints
+from ...arrays import Ints, count_groups
 from ...options.field_names import best_fits
 from ...options.trees import SurveyOptions
 from ..keys import key_numbers
@@ -39,7 +39,7 @@ def enclosing_fields(source: Roles) -> list[str]:
         (outer,) = key_numbers((table, [field]), loose=True)
         nested = combined(plot, outer)
         rows = (np.bincount(nested + 1)[nested + 1] > 1) & (nested >= 0)  # one may be a slip
-        more = _count(nested[rows]) - _count(plot[rows])
+        more = count_groups(nested[rows]) - count_groups(plot[rows])
         if more and (field in districts or _are_whole_plots(source, plot, outer, nested)):
             parts[field] = more
     return sorted(parts, key=parts.__getitem__, reverse=True)
@@ -49,15 +49,11 @@ def _are_whole_plots(source: Roles, plot: Ints, outer: Ints, nested: Ints) -> bo
     """The pieces of one plot are few, are listed together, and share no tree numbers."""
     changes = np.diff(outer) != 0
     in_order = changes.mean() < 0.25 and np.diff(plot)[changes].astype(bool).mean() > 0.9
-    if in_order or _count(nested) > _MOST_PIECES * _count(plot):
+    if in_order or count_groups(nested) > _MOST_PIECES * count_groups(plot):
         return True
     tags = best_fits(source.table.columns, SurveyOptions.parameters()["tree"].known)
     tags = source.search("tree") or tags
     if not tags:
         return False
     (tag,) = key_numbers((source.table, tags))
-    return _count(combined(nested, tag)) > 1.05 * _count(combined(plot, tag))
-
-
-def _count(numbers: Ints) -> int:
-    return int(np.count_nonzero(np.bincount(numbers[numbers >= 0])))
+    return count_groups(combined(nested, tag)) > 1.05 * count_groups(combined(plot, tag))

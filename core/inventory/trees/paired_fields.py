@@ -45,7 +45,8 @@ def with_paired_fields(source: Survey) -> Survey:
         roles = "first_status" if role == "status" else role, _PAIRS[role]
         if earlier and later and not any(getattr(options, name, None) for name in roles):
             source.found |= {roles[0]: [earlier], roles[1]: [later]}
-            source.found |= {"paired": []} if role == "tree_dbh" else {}
+            if role == "tree_dbh":
+                source.found["paired"] = []
     return source
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, group_extremes, group_sums, known_median
+from ...arrays import Bools, Floats, Ints, count_groups, group_extremes, group_sums, known_median
 from ...errors import InputError
 from ...feedback import warn
 from ...i18n import tr
@@ -111,9 +111,9 @@ class Plots:
     ) -> None:
         on_plot = self.visit[(odd if odd.any() else rows).argmax()]
         here, plots = self.visit == on_plot, len(np.unique(self.visit[rows]))
-        total = np.count_nonzero(np.bincount(self.visit + 1)[1:])
-        values = {"count": plots, "total": total, "dbh": known_median(self.dbh[here])}
-        values |= self._about(here)
+        total = count_groups(self.visit)
+        dbh = known_median(self.dbh[here])
+        values = {"count": plots, "total": total, "dbh": dbh, **self._about(here)}
         if not (stop and (plots == total or plots > max(1, _MOST_LEFT_OUT * total))):
             warn(
                 "{table}: plots whose sizes or weights no forest has: {count:,} of {total:,}, such "

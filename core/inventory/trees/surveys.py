@@ -208,7 +208,8 @@ def _add_trees(part: Table, source: Survey, wide: bool) -> None:
         for role in ("tree", "stem", "record", "previous", "subplot", "tree_species")
     }
     found |= {role: source.numbers(role) for role in ("crown_width_m", "crown_ratio_pct")}
-    found |= {"dbh_cm": dbh, "height_m": height, "weight": (weight := weights(source, part, dbh))}
+    weight = weights(source, part, dbh)
+    found |= {"dbh_cm": dbh, "height_m": height, "weight": weight}
     found |= measures.positions(source, weight)
     by_area = source.options.plot_area or source.options.plot_radii or not source.fields("weight")
     if by_area and (counts := count_field(source)):

@@ -8,7 +8,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from ...arrays import Floats
-from .aspect import aspect_sector
+from .aspect import aspect_degrees, aspect_sector
 from .grids import RasterGrid
 
 FLAT_DEGREES = 5  # gentler ground has no aspect class, as in the Chinese inventory
@@ -137,8 +137,7 @@ def terrain_fields(means: Mapping[str, Floats]) -> dict[str, Floats]:
     """Add the circular mean of aspect and the classes to the means of `terrain_cells`."""
     north, east, slope = means["dem_northness"], means["dem_eastness"], means["dem_slope"]
     strength = np.minimum(np.hypot(north, east) / np.maximum(means["faces"], 1e-9), 1)
-    # Rounding first keeps a hair west of north from reading 360.
-    aspect = np.round(np.degrees(np.arctan2(east, north)), 4) % 360
+    aspect = aspect_degrees(north, east)
     aspect[~(strength >= _MIN_STRENGTH)] = np.nan
     sector = aspect_sector(aspect) + 1
     sector[np.isnan(aspect) | (slope < FLAT_DEGREES)] = 9
